@@ -1,0 +1,1 @@
+"""Serve OCR models with vLLM on bare-metal Ascend and NVIDIA hosts."""

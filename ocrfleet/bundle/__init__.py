@@ -1,0 +1,1 @@
+"""Pinning and fetching what hosts need, on the controller."""

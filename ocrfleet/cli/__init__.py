@@ -1,0 +1,1 @@
+"""The ocrfleet command: arguments, tables, JSON and exit codes."""

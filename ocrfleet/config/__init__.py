@@ -1,0 +1,1 @@
+"""Reading site files and recipes."""

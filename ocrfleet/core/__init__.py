@@ -1,0 +1,1 @@
+"""Models and pure functions: no pyinfra and no I/O."""

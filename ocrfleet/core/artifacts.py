@@ -1,0 +1,63 @@
+"""What a release is built from, named by content."""
+
+import hashlib
+import json
+
+from ocrfleet.core.recipe import Model, Symbol
+
+
+def digest(value: object) -> str:
+    """A short, stable name for any JSON value."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
+
+
+class Platform(Model):
+    """What decides which wheels fit a host."""
+
+    arch: str
+    glibc: str
+    python: str
+    # The lowest among the cards in use, on NVIDIA hosts.
+    compute_capability: str | None = None
+
+
+class Blob(Model):
+    """A file. `name` is a wheel's file name, a patch's name, or a path inside a model folder."""
+
+    name: str
+    sha256: str
+    size: int
+
+
+class Edit(Model):
+    """A pinned patch: a `diff`, or the `function` of `file` to cache."""
+
+    name: str
+    diff: Blob | None = None
+    strip: int = 1
+    only: list[str] = []
+    file: str | None = None
+    function: str | None = None
+    needs: Symbol | None = None
+
+
+class Runtime(Model):
+    python: str
+    wheels: list[Blob]
+    edits: list[Edit]
+
+    @property
+    def id(self) -> str:
+        return digest(self.model_dump(exclude_defaults=True))
+
+    @property
+    def blobs(self) -> list[Blob]:
+        return [*self.wheels, *(edit.diff for edit in self.edits if edit.diff)]
+
+
+class Weights(Model):
+    files: list[Blob]
+
+    @property
+    def id(self) -> str:
+        return digest(self.model_dump())

@@ -1,0 +1,97 @@
+"""A site: which recipes run on which hosts."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from ocrfleet.core.recipe import Model, Recipe
+
+
+class Service(Recipe):
+    """A recipe with the site's overrides merged in, and where it runs."""
+
+    name: str
+    recipe: str
+    hosts: list[str]
+    devices: Literal["all"] | list[int] = "all"
+    expose: Literal["front", "direct"] = "front"
+    # The port on gateways, if not `port`.
+    gateway_port: int | None = Field(default=None, ge=1, le=65535)
+    max_body_mb: int = Field(default=64, ge=1)
+    # Hosts that image URLs may name. With none, only data: URLs are read.
+    media_domains: list[str] = []
+    waive: list[str] = []
+
+    @property
+    def model(self) -> str:
+        """The name that clients ask for."""
+        names = self.serve.get("served-model-name", self.name)
+        return str(names[0] if isinstance(names, list) else names)
+
+
+class HostSettings(Model):
+    exclude_devices: list[int] = []
+    # Where gateways and clients reach the host, if not where SSH does.
+    address: str | None = None
+    # The interpreter for runtimes, if it is not found by itself.
+    python: str | None = None
+    waive: list[str] = []
+
+
+class Ssh(Model):
+    user: str | None = None
+    port: int | None = Field(default=None, ge=1, le=65535)
+    key: Path | None = None
+    sudo: bool = False
+    config_file: Path | None = None
+    # Seconds of silence after which a host counts as unreachable.
+    timeout: int = Field(default=30, ge=1)
+
+
+class Rollout(Model):
+    # A count, or a share such as "25%".
+    max_unavailable: int | str = "25%"
+    # Seconds that a replica gets to finish its requests.
+    drain_timeout: int = Field(default=600, ge=1)
+    # Completed releases that stay on hosts, the running one included.
+    keep: int = Field(default=3, ge=2)
+
+
+class Mirrors(Model):
+    pypi: str | None = None
+    modelscope: str | None = None
+    huggingface: str | None = None
+    # Beginnings of download and git URLs, and what replaces each.
+    urls: dict[str, str] = {}
+
+
+class Tls(Model):
+    cert: Path
+    key: Path
+
+
+class Fleet(Model):
+    """Which hosts there are and how to reach them: all that commands need which deploy nothing new."""
+
+    file: Path
+    # The hosts of each service.
+    members: dict[str, list[str]]
+    hosts: dict[str, HostSettings] = {}
+    ssh: Ssh = Ssh()
+    gateways: list[str] = []
+    rollout: Rollout = Rollout()
+
+    @property
+    def all_hosts(self) -> list[str]:
+        return list(dict.fromkeys([*(host for hosts in self.members.values() for host in hosts), *self.gateways]))
+
+    def settings(self, host: str) -> HostSettings:
+        return self.hosts.get(host, HostSettings())
+
+
+class Site(Fleet):
+    services: dict[str, Service]
+    mirrors: Mirrors = Mirrors()
+    tls: Tls | None = None
+    root: str = "/opt/ocrfleet"

@@ -1,0 +1,1 @@
+"""What runs on hosts: the standard library only, Python 3.7 and later."""

@@ -1,0 +1,1 @@
+"""One run across the fleet: connections, leases, waves and reverts."""
