@@ -1,88 +1,128 @@
 """A recipe: what to serve, on what."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+
+from ocrfleet.core import values
+from ocrfleet.core.values import Many
 
 AcceleratorName = Literal["ascend", "cuda", "cpu"]
+Pixels = Annotated[int, Field(ge=32, le=4096)]
 
 
 class Model(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class Package(Model):
+class Sourced(Model):
+    """Something that comes from exactly one of several places."""
+
+    SOURCES: ClassVar[tuple[str, ...]]
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> "Sourced":
+        named = [source for source in self.SOURCES if getattr(self, source) is not None]
+        if len(named) != 1:
+            has = " and ".join(named) or "no source"
+            raise ValueError(f"has {has}. Give exactly one of: {', '.join(self.SOURCES)}")
+        return self
+
+
+class Package(Sourced):
     """One wheel, from exactly one source. `name: "1.2.3"` is short for `{version: "1.2.3"}`.
 
     `{arch}` and `{python}` (as in cp311, without the cp) in `url`, `path` and `member` stand for the host's.
     """
 
-    version: str | None = None
-    url: str | None = None
+    SOURCES = ("version", "url", "path", "prebuilt")
+
+    version: values.Version | None = None
+    url: values.Url | None = None
     path: Path | None = None
     # The version of a prebuilt flash-attn wheel, which is picked to match the runtime's torch.
-    prebuilt: str | None = None
+    prebuilt: values.Version | None = None
     # A glob for the wheel inside the archive that `url` or `path` names.
     member: str | None = None
-    sha256: str | None = None
+    sha256: values.Sha256 | None = None
+
+    @model_validator(mode="after")
+    def _member_has_an_archive(self) -> "Package":
+        if self.member and not (self.url or self.path):
+            raise ValueError("has a member but no archive. Name one with url or path, or leave member out")
+        return self
 
 
 class Symbol(Model):
     """Text that a file of the runtime must hold."""
 
-    file: str
-    symbol: str
+    file: values.InnerPath
+    symbol: str = Field(min_length=1)
 
 
-class Patch(Model):
+class Patch(Sourced):
     """One change to site-packages: a diff from `path`, `url` or `git`, or the `lru_cache` edit."""
 
+    SOURCES = ("path", "url", "git", "lru_cache")
+
     path: Path | None = None
-    url: str | None = None
+    url: values.Url | None = None
     git: str | None = None
-    ref: str | None = None
+    ref: values.GitRef | None = None
     # The name of a top-level function to cache.
-    lru_cache: str | None = None
+    lru_cache: values.Identifier | None = None
     # With `git`, the diff's path in the repository. With `lru_cache`, the module's path in site-packages.
-    file: str | None = None
-    sha256: str | None = None
+    file: values.InnerPath | None = None
+    sha256: values.Sha256 | None = None
     strip: int = Field(default=1, ge=0)
     # Globs of the paths to patch. A diff made for a source tree also names files that no wheel has.
-    only: list[str] = []
+    only: Many[str] = []
     needs: Symbol | None = None
 
+    @model_validator(mode="after")
+    def _fits_its_source(self) -> "Patch":
+        if self.git and not self.file:
+            raise ValueError("needs file: the diff's path in the repository")
+        if self.lru_cache and not self.file:
+            raise ValueError("needs file: the module's path in site-packages")
+        if self.ref and not self.git:
+            raise ValueError("has a ref, which only a git source takes. Leave it out")
+        return self
 
-class WeightsSource(Model):
+
+class WeightsSource(Sourced):
     """A model folder, from exactly one of `modelscope`, `huggingface` and `path`."""
 
-    modelscope: str | None = None
-    huggingface: str | None = None
+    SOURCES = ("modelscope", "huggingface", "path")
+
+    modelscope: values.Repository | None = None
+    huggingface: values.Repository | None = None
     path: Path | None = None
-    revision: str | None = None
-    exclude: list[str] = []
+    revision: values.GitRef | None = None
+    exclude: Many[str] = []
     # Files that must be there, as globs: a hub client can exit 0 having fetched nothing.
-    expect: list[str] = ["config.json"]
-    sha256: dict[str, str] = {}
+    expect: Many[str] = ["config.json"]
+    sha256: dict[values.InnerPath, values.Sha256] = {}
 
 
 class Requires(Model):
     """What preflight asks of a host. An empty value asks nothing."""
 
-    arch: list[str] = []
-    glibc: str | None = None
+    arch: Many[values.Arch] = []
+    glibc: values.Dotted | None = None
     # Chip generations: A2, A3, 310P.
-    chips: list[str] = []
-    cann: str | None = None
-    driver: str | None = None
-    compute_capability: str | None = None
+    chips: Many[values.Chip] = []
+    cann: values.Version | None = None
+    driver: values.Version | None = None
+    compute_capability: values.Dotted | None = None
     memory_mib: int = Field(default=0, ge=0)
     compiler: bool = False
 
 
 class OsPackages(Model):
-    apt: list[str] = []
-    dnf: list[str] = []
+    apt: Many[values.OsPackage] = []
+    dnf: Many[values.OsPackage] = []
 
 
 class Gate(Model):
@@ -95,21 +135,21 @@ class Gate(Model):
     # Seconds for one page.
     timeout: int = Field(default=120, ge=1)
     # Width and height of the pages, in pixels.
-    size: tuple[int, int] = (640, 128)
+    size: tuple[Pixels, Pixels] = (640, 128)
 
 
 class Recipe(Model):
     description: str = ""
     accelerator: AcceleratorName
-    python: str = "3.11"
+    python: values.PythonVersion = "3.11"
     # Shipped wheel locks by name, or the absolute path of the user's own. `packages` are laid over it.
     lock: str | None = None
-    packages: dict[str, Package] = {}
-    patches: dict[str, Patch] = {}
+    packages: dict[values.Name, Package] = {}
+    patches: dict[values.Name, Patch] = {}
     weights: WeightsSource
     # vLLM flags by their dashed names: true is a bare flag, false is --no-NAME, a map is JSON.
     serve: dict[str, JsonValue] = {}
-    env: dict[str, str] = {}
+    env: dict[values.EnvName, str] = {}
     port: int = Field(default=8000, ge=1, le=65535)
     requires: Requires = Requires()
     os_packages: OsPackages = OsPackages()

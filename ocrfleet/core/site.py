@@ -3,15 +3,17 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from ocrfleet.core import values
 from ocrfleet.core.recipe import Model, Recipe
+from ocrfleet.core.values import Many
 
 
 class Service(Recipe):
     """A recipe with the site's overrides merged in, and where it runs."""
 
-    name: str
+    name: values.ServiceName
     recipe: str
     hosts: list[str]
     devices: Literal["all"] | list[int] = "all"
@@ -20,8 +22,15 @@ class Service(Recipe):
     gateway_port: int | None = Field(default=None, ge=1, le=65535)
     max_body_mb: int = Field(default=64, ge=1)
     # Hosts that image URLs may name. With none, only data: URLs are read.
-    media_domains: list[str] = []
-    waive: list[str] = []
+    media_domains: Many[values.HostName] = []
+    waive: Many[values.Check] = []
+
+    @field_validator("devices", mode="before")
+    @classmethod
+    def _all_or_numbers(cls, value: object) -> object:
+        if value == []:
+            raise ValueError("is empty. Write all, or a list of device numbers")
+        return value if value == "all" else values.device_numbers(value)
 
     @property
     def model(self) -> str:
@@ -31,16 +40,16 @@ class Service(Recipe):
 
 
 class HostSettings(Model):
-    exclude_devices: list[int] = []
+    exclude_devices: values.DeviceNumbers = []
     # Where gateways and clients reach the host, if not where SSH does.
-    address: str | None = None
+    address: values.HostName | None = None
     # The interpreter for runtimes, if it is not found by itself.
-    python: str | None = None
-    waive: list[str] = []
+    python: values.Interpreter | None = None
+    waive: Many[values.Check] = []
 
 
 class Ssh(Model):
-    user: str | None = None
+    user: values.User | None = None
     port: int | None = Field(default=None, ge=1, le=65535)
     key: Path | None = None
     sudo: bool = False
@@ -51,7 +60,7 @@ class Ssh(Model):
 
 class Rollout(Model):
     # A count, or a share such as "25%".
-    max_unavailable: int | str = "25%"
+    max_unavailable: values.CountOrShare = "25%"
     # Seconds that a replica gets to finish its requests.
     drain_timeout: int = Field(default=600, ge=1)
     # Completed releases that stay on hosts, the running one included.
@@ -59,9 +68,9 @@ class Rollout(Model):
 
 
 class Mirrors(Model):
-    pypi: str | None = None
-    modelscope: str | None = None
-    huggingface: str | None = None
+    pypi: values.Url | None = None
+    modelscope: values.Url | None = None
+    huggingface: values.Url | None = None
     # Beginnings of download and git URLs, and what replaces each.
     urls: dict[str, str] = {}
 
@@ -94,4 +103,4 @@ class Site(Fleet):
     services: dict[str, Service]
     mirrors: Mirrors = Mirrors()
     tls: Tls | None = None
-    root: str = "/opt/ocrfleet"
+    root: values.Root = "/opt/ocrfleet"

@@ -1,0 +1,79 @@
+"""Where each value was written, and the list of what is wrong."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ocrfleet.core.errors import InputError
+from ocrfleet.core.text import lookalike, without_credentials
+
+MAX_SHOWN = 50
+
+
+@dataclass(frozen=True)
+class Place:
+    file: Path
+    line: int = 1
+    keys: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" + (f": {'.'.join(self.keys)}" if self.keys else "")
+
+
+class Text(str):
+    """A key or a scalar as it was typed. The model that takes it decides its type, so `1.10` can stay "1.10"."""
+
+    place: Place
+    quoted: bool
+    # On a key: nothing at all follows it, not even `null`.
+    bare = False
+
+    def __new__(cls, value: str, place: Place, quoted: bool = False) -> "Text":
+        text = super().__new__(cls, value)
+        text.place, text.quoted = place, quoted
+        return text
+
+
+# Maps and lists of Text. Its shape is the user's, and unknown until a model has checked it.
+Tree = Any
+
+
+def locate(tree: Tree, keys: Sequence[str | int], place: Place) -> Place:
+    """The place of the deepest of `keys` that was written, or else `place`."""
+    for key in keys:
+        if isinstance(tree, dict) and key in tree:
+            place = getattr(next(name for name in tree if name == key), "place", place)
+        elif not (isinstance(tree, list) and isinstance(key, int) and key < len(tree)):
+            break
+        tree = tree[key]  # type: ignore[index]
+    return tree.place if isinstance(tree, Text) else place
+
+
+class Faults:
+    """Gathers faults, so that one run shows them all."""
+
+    def __init__(self, matters: Callable[[Place], bool] = lambda place: True) -> None:
+        self._matters = matters
+        self._found: dict[Place, list[str]] = {}
+
+    def add(self, place: Place, message: str) -> None:
+        if not self._matters(place):
+            return
+        message = message if message.endswith((".", "?")) else message + "."
+        if "full-width" not in message and (odd := lookalike(message + "".join(place.keys[-1:]))):
+            message += f" It holds the full-width or typographic {odd}: type that again in ASCII."
+        if message not in self._found.setdefault(place, []):
+            self._found[place].append(message)
+
+    def check(self) -> None:
+        places = sorted(self._found, key=lambda place: (place.file, place.line))
+        lines = [f"{place}: {message}" for place in places for message in self._found[place]]
+        if len(lines) > MAX_SHOWN:
+            lines[MAX_SHOWN:] = [f"And {len(lines) - MAX_SHOWN} more."]
+        if lines:
+            raise InputError("\n".join(_printable(without_credentials(line)) for line in lines))
+
+
+def _printable(line: str) -> str:
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in line)

@@ -1,0 +1,120 @@
+"""The part of a site file that says which hosts there are and how to reach them."""
+
+import os
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from ocrfleet.config.document import read_document
+from ocrfleet.config.faults import Faults, Place, Text, Tree, locate
+from ocrfleet.config.layers import overlay, with_paths
+from ocrfleet.config.schema import build
+from ocrfleet.core.errors import InputError
+from ocrfleet.core.hostnames import MAX_HOSTS, expand
+from ocrfleet.core.site import Fleet, HostSettings, Rollout, Ssh
+from ocrfleet.core.values import ServiceName
+
+_SERVICE_NAME: TypeAdapter[str] = TypeAdapter(ServiceName)
+
+
+def site_file(path: Path | None = None) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(path or os.environ.get("OCRFLEET_FILE") or "fleet.yml")))
+
+
+def read_site_file(path: Path | None, faults: Faults) -> tuple[Path, dict[Text, Tree]]:
+    file = site_file(path)
+    if not os.path.exists(file):
+        raise InputError(f"There is no site file {file}. Make one with `ocrfleet init`, or name one in OCRFLEET_FILE.")
+    tree = read_document(file, faults)
+    if tree is None:
+        faults.check()
+    return file, tree or {}
+
+
+def load_fleet(path: Path | None = None) -> Fleet:
+    """Hosts and the way to them. It works while recipes and all other keys are broken."""
+    faults = Faults(_concerns_fleet)
+    fleet = build_fleet(*read_site_file(path, faults), faults)
+    faults.check()
+    return fleet
+
+
+def _concerns_fleet(place: Place) -> bool:
+    match place.keys:
+        case ("services", _, key, *_):
+            return key == "hosts"
+        case (key, *_):
+            return key in ("services", "hosts", "ssh", "gateways", "rollout")
+    return True
+
+
+def build_fleet(file: Path, tree: Tree, faults: Faults) -> Fleet:
+    """The sound parts, with the rest in `faults`."""
+
+    def at(key: str) -> Place:
+        return locate(tree, [key], Place(file))
+
+    ssh = with_paths(overlay({}, tree.get("ssh") or {}), faults, "key", "config_file")
+    return Fleet(
+        file=file,
+        members=_members(tree.get("services"), at("services"), faults),
+        hosts=_settings(tree.get("hosts") or {}, at("hosts"), faults),
+        ssh=build(Ssh, ssh, at("ssh"), faults) or Ssh(),
+        gateways=_hosts(tree.get("gateways") or [], at("gateways"), faults),
+        rollout=build(Rollout, overlay({}, tree.get("rollout") or {}), at("rollout"), faults) or Rollout(),
+    )
+
+
+def _members(services: Tree, place: Place, faults: Faults) -> dict[str, list[str]]:
+    if not services or not isinstance(services, dict):
+        faults.add(place, 'needs at least one service, by name: "services: {ocr: {recipe: NAME, hosts: [HOST]}}"')
+        return {}
+    members = {}
+    for name, service in services.items():
+        try:
+            _SERVICE_NAME.validate_python(str(name))
+        except ValidationError as error:
+            faults.add(name.place, error.errors()[0]["msg"].removeprefix("Value error, "))
+        if not isinstance(service, dict):
+            faults.add(name.place, "must be a map with recipe and hosts. Check the indentation")
+        elif not service.get("hosts"):
+            faults.add(locate(service, ["hosts"], name.place), 'has no hosts. List them: "hosts: [atlas-01]"')
+        else:
+            members[str(name)] = _hosts(service["hosts"], locate(service, ["hosts"], name.place), faults)
+    return members
+
+
+def _hosts(written: Tree, place: Place, faults: Faults) -> list[str]:
+    hosts: dict[str, None] = {}
+    for pattern in written if isinstance(written, list) else [written]:
+        if not isinstance(pattern, Text):
+            faults.add(place, 'must be a list of names or ranges, such as [gw-1, "atlas-[01:16]"]')
+            continue
+        try:
+            names = expand(pattern)
+        except ValueError as error:
+            faults.add(pattern.place, str(error))
+            continue
+        if twice := [name for name in names if name in hosts]:
+            faults.add(pattern.place, f"lists {twice[0]} twice. List each host once")
+        hosts |= dict.fromkeys(names)
+        if len(hosts) > MAX_HOSTS:
+            faults.add(place, f"lists more than {MAX_HOSTS} hosts, the limit")
+            break
+    return list(hosts)
+
+
+def _settings(written: Tree, place: Place, faults: Faults) -> dict[str, HostSettings]:
+    if not isinstance(written, dict):
+        faults.add(place, "holds settings by host, as in {atlas-07: {exclude_devices: [3]}}. List hosts in a service")
+        return {}
+    settings: dict[str, HostSettings] = {}
+    for pattern, tree in written.items():
+        names = _hosts(pattern, place, faults)
+        if own := build(HostSettings, overlay({}, tree or {}), pattern.place, faults):
+            changes = own.model_dump(exclude_unset=True)
+            settings |= {name: settings.get(name, own).model_copy(update=changes) for name in names}
+        if len(settings) > MAX_HOSTS:
+            faults.add(place, f"names more than {MAX_HOSTS} hosts, the limit")
+            break
+    return settings

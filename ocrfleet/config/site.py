@@ -1,0 +1,95 @@
+"""A whole site file, with its recipes merged in."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from ocrfleet.config.faults import Faults, Place, Text, Tree, locate
+from ocrfleet.config.flags import check_owned
+from ocrfleet.config.fleet import build_fleet, read_site_file
+from ocrfleet.config.layers import merge, normal_layer, overlay, with_paths
+from ocrfleet.config.recipes import recipe_tree
+from ocrfleet.config.schema import build, known_keys
+from ocrfleet.core.conflicts import conflicts
+from ocrfleet.core.hostnames import expand
+from ocrfleet.core.site import Fleet, Service, Site
+from ocrfleet.core.values import suggest
+
+_SITE_KEYS = ["version", *(key for key in Site.model_fields if key not in ("file", "members"))]
+_SERVICE_KEYS = [key for key in Service.model_fields if key != "name"]
+
+
+def load_site(path: Path | None = None, *, check_paths: bool = False) -> Site:
+    """The site, or an InputError that lists every fault. `check_paths` also looks for the local files it names."""
+    faults = Faults()
+    file, written = read_site_file(path, faults)
+    tree: Tree = known_keys(written, _SITE_KEYS, faults)
+    fleet = build_fleet(file, tree, faults)
+    services, merged = {}, {}
+    for name, overrides in tree["services"].items() if isinstance(tree.get("services"), dict) else ():
+        if isinstance(overrides, dict):
+            merged[name], service = _service(name, overrides, fleet.members.get(name, []), faults)
+            if service:
+                services[service.name] = service
+    rest = overlay({}, {key: value for key, value in tree.items() if key in ("mirrors", "tls", "root")})
+    for key in rest:
+        rest[key] = with_paths(overlay({}, rest[key]), faults, *(("cert", "key") if key == "tls" else ()))
+    sound = dict(fleet) | {"services": services}
+    site = build(Site, rest | sound, Place(file), faults) or Site(**sound)
+    _check_hosts_used(tree.get("hosts"), fleet, faults)
+    for keys, message in conflicts(site):
+        faults.add(locate(tree, keys, Place(file)), message)
+    if check_paths:
+        for keys, local in _local_paths(site):
+            if not os.path.exists(local):
+                place = locate(tree | {"services": merged}, keys, Place(file))
+                faults.add(place, f"{local} does not exist. A relative path counts from the file that holds it")
+    faults.check()
+    return site
+
+
+def _service(name: Text, written: dict[Text, Tree], hosts: list[str], faults: Faults) -> tuple[Tree, Service | None]:
+    overrides = known_keys(written, _SERVICE_KEYS, faults)
+    key = next((key for key in overrides if key == "recipe"), None)
+    if key is None:
+        faults.add(name.place, 'lacks the key "recipe". `ocrfleet recipes` lists the shipped ones')
+    recipe = None if key is None else recipe_tree(key, overrides[key], faults)
+    tree = merge(recipe or {}, normal_layer(overrides, faults))
+    check_owned(tree, faults)
+    given = {"name": name, "hosts": hosts} | ({"recipe": ""} if recipe is None else {})
+    return tree, build(Service, tree | given, name.place, faults, partial=recipe is None)
+
+
+def _check_hosts_used(settings: Tree, fleet: Fleet, faults: Faults) -> None:
+    used = set(fleet.all_hosts)
+    if not isinstance(settings, dict) or not used or not all(fleet.members.values()):
+        return
+    for pattern in settings:
+        try:
+            unused = [host for host in expand(pattern) if host not in used]
+        except ValueError:
+            continue  # Reported when the settings were read.
+        if unused:
+            advice = suggest(unused[0], fleet.all_hosts[:64])
+            faults.add(pattern.place, f"no service runs on {unused[0]}, and it is no gateway. {advice}")
+
+
+def _local_paths(site: Site) -> Iterator[tuple[tuple[str, ...], Path | str]]:
+    paths: dict[tuple[str, ...], Path | str | None] = {
+        ("ssh", "key"): site.ssh.key,
+        ("ssh", "config_file"): site.ssh.config_file,
+    }
+    if site.tls:
+        paths |= {("tls", "cert"): site.tls.cert, ("tls", "key"): site.tls.key}
+    for name, service in site.services.items():
+        keys = ("services", name)
+        paths[(*keys, "weights", "path")] = service.weights.path
+        paths[(*keys, "lock")] = service.lock
+        for package, wheel in service.packages.items():
+            if "{arch}" not in str(wheel.path) and "{python}" not in str(wheel.path):
+                paths[(*keys, "packages", package, "path")] = wheel.path
+        for title, patch in service.patches.items():
+            paths[(*keys, "patches", title, "path")] = patch.path
+            paths[(*keys, "patches", title, "git")] = patch.git
+    # What is not absolute by now is a shipped lock or a remote repository.
+    return ((keys, path) for keys, path in paths.items() if path and os.path.isabs(path))

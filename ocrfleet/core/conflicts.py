@@ -1,0 +1,63 @@
+"""Parts of a site that are each sound, but cannot hold together."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from ocrfleet.core.site import Service, Site
+
+# The most devices in one server: an Atlas A3.
+_MOST_DEVICES = 16
+
+# The keys that lead to the fault in the site file, and what to say.
+Conflict = tuple[tuple[str, ...], str]
+
+
+def conflicts(site: Site) -> Iterator[Conflict]:
+    for first, second in combinations(site.services.values(), 2):
+        yield from _between(site, first, second)
+    for service in site.services.values():
+        keys = ("services", service.name)
+        if service.expose == "direct" and site.tls:
+            yield (*keys, "expose"), "direct has no front to serve tls. Use expose: front, or remove tls"
+        if service.devices != "all" and _ports(service)[-1] > 65535:
+            yield (*keys, "port"), "leaves no room for a port for each device. Choose a lower one"
+        for other in site.services.values():
+            shared = [host for host in site.gateways if host in other.hosts]
+            if shared and _gateway_port(service) in _ports(other):
+                problem = f"{shared[0]} is a gateway and runs {other.name}, and both need port {_gateway_port(service)}"
+                yield (*keys, "gateway_port"), f'{problem}. Give {service.name} another "gateway_port"'
+
+
+def _gateway_port(service: Service) -> int:
+    return service.gateway_port or service.port
+
+
+def _ports(service: Service) -> range:
+    if service.expose == "front":
+        count = 1
+    elif service.devices == "all":
+        count = 1 if service.accelerator == "cpu" else _MOST_DEVICES
+    else:
+        count = len(service.devices)
+    return range(service.port, service.port + count)
+
+
+def _between(site: Site, first: Service, second: Service) -> Iterator[Conflict]:
+    keys = ("services", second.name)
+    if site.gateways and _gateway_port(first) == _gateway_port(second) and first.model != second.model:
+        problem = f"{first.name} has port {_gateway_port(first)} on the gateways too, for another model"
+        yield (*keys, "gateway_port"), f'{problem}. Give one of them another "gateway_port"'
+    shared = sorted(set(first.hosts) & set(second.hosts))
+    if not shared:
+        return
+    if ports := set(_ports(first)) & set(_ports(second)):
+        why = " (expose: direct takes a port for each device)" if "direct" in (first.expose, second.expose) else ""
+        yield (*keys, "port"), f"{first.name} uses port {min(ports)} on {shared[0]} too{why}. Choose another port"
+    if first.accelerator == second.accelerator != "cpu":
+        lists = [set(service.devices) for service in (first, second) if service.devices != "all"]
+        for host in shared:
+            both = set.intersection(*lists) - set(site.settings(host).exclude_devices) if lists else None
+            if both is None or both:
+                which = f"device {min(both)}" if both else "all devices"
+                yield (*keys, "devices"), f'{first.name} uses {which} of {host} too. Give each its own "devices"'
+                return

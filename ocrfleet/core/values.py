@@ -1,0 +1,113 @@
+"""The kinds of value in site files and recipes. Each refusal says what to write instead."""
+
+import difflib
+import re
+from collections.abc import Iterable
+from typing import Annotated, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator
+
+from ocrfleet.core.findings import CHECKS
+from ocrfleet.core.hostnames import host_name
+
+T = TypeVar("T")
+
+_SYSTEM_FOLDERS = re.compile(
+    r"/(bin|boot|dev|etc|lib|lib32|lib64|proc|run|sbin|sys|tmp|var/(tmp|run|lock|lib/ocrfleet))(/.*)?"
+    r"|/usr/(?!local/).*|/usr/local/(Ascend|cuda|bin|etc|include|lib|lib64|sbin|share|src)"
+    r"|/(data|home|media|mnt|opt|root|srv|usr|var|var/(cache|lib|local|log|opt|spool))?"
+)
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The likeliest meant choice, or else all of them."""
+    names = list(choices)
+    close = difflib.get_close_matches(word.lower(), names, n=1)
+    return f'Did you mean "{close[0]}"?' if close else f"Choose from: {', '.join(names)}."
+
+
+def _like(pattern: str, wanted: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value, re.ASCII):
+            raise ValueError(f'"{value}" is not {wanted}')
+        return value
+
+    return AfterValidator(check)
+
+
+def _among(choices: Iterable[str], kind: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if value not in choices:
+            raise ValueError(f'"{value}" is not {kind}. {suggest(value, choices)}')
+        return value
+
+    return AfterValidator(check)
+
+
+def _inner_path(value: str) -> str:
+    if not value or value.startswith(("/", "-")) or ".." in value.split("/"):
+        raise ValueError(f'"{value}" must be a relative path without "..", such as package/module.py')
+    return value
+
+
+def _root(value: str) -> str:
+    parts = [part for part in value.split("/") if part]
+    if not re.fullmatch(r"/[A-Za-z0-9._/-]*", value) or {".", ".."} & set(parts):
+        raise ValueError(f'"{value}" is not an absolute path of letters, digits and ._-, such as /data/ocrfleet')
+    folder = "/" + "/".join(parts)
+    if _SYSTEM_FOLDERS.fullmatch(folder):
+        raise ValueError(
+            f"{folder} belongs to the system, and `ocrfleet remove` deletes the root. "
+            "Name a folder for ocrfleet alone, such as /data/ocrfleet"
+        )
+    return folder
+
+
+def _service_name(value: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,31}", value):
+        raise ValueError("a service's name goes into unit names. Use at most 32 lower-case letters, digits, - and _")
+    if value in {"front", "gateway"} or value.endswith(("-front", "-switch")):
+        raise ValueError(f'"{value}" would clash with one of ocrfleet\'s own units. Choose another name')
+    return value
+
+
+def device_numbers(value: object) -> list[int]:
+    items = value if isinstance(value, list | tuple) else str(value).split(",")
+    if not all(re.fullmatch(r"[0-9]{1,5}", str(item).strip()) for item in items):
+        raise ValueError("must be a list of device numbers, such as [0, 1, 2, 3]")
+    numbers = sorted(int(item) for item in items)
+    if len(set(numbers)) < len(numbers):
+        raise ValueError("names a device twice. List each once")
+    return numbers
+
+
+def _count_or_share(value: object) -> int | str:
+    found = re.fullmatch(r"([0-9]{1,9}) ?(%?)", str(value).strip())
+    if not found or int(found[1]) < 1 or (found[2] and int(found[1]) > 100):
+        raise ValueError(f'"{value}" is neither a count of 1 or more nor a share from 1% to 100%')
+    return f"{int(found[1])}%" if found[2] else int(found[1])
+
+
+Many = Annotated[list[T], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Arch = Annotated[str, _among(("aarch64", "x86_64"), "a known architecture")]
+Check = Annotated[str, _among(CHECKS, "a check")]
+Chip = Annotated[str, _among(("A2", "A3", "310P"), "a chip generation that vLLM runs on")]
+CountOrShare = Annotated[int | str, BeforeValidator(_count_or_share)]
+DeviceNumbers = Annotated[list[int], BeforeValidator(device_numbers)]
+Dotted = Annotated[str, _like(r"\d+(\.\d+)*", "a version of numbers and dots, such as 2.31")]
+EnvName = Annotated[str, _like(r"[A-Za-z_]\w*", "a variable's name. Use letters, digits and _, and no digit first")]
+GitRef = Annotated[str, _like(r"\w[\w./+-]*", "a branch, a tag or a commit")]
+HostName = Annotated[str, AfterValidator(host_name)]
+Identifier = Annotated[str, _like(r"[A-Za-z_]\w*", "the name of a Python function")]
+InnerPath = Annotated[str, AfterValidator(_inner_path)]
+Interpreter = Annotated[str, _like(r"[\w/][\w./+-]*", "an interpreter, such as /usr/local/bin/python3.11")]
+Name = Annotated[str, _like(r"[A-Za-z0-9][\w.+-]*", "a name. Use letters, digits and ._+-, and no sign first")]
+OsPackage = Annotated[str, _like(r"[A-Za-z0-9][\w.+:-]*", "the name of one OS package")]
+PythonVersion = Annotated[str, _like(r"3\.[1-9]\d", 'a Python version of 3.10 or later, such as "3.11"')]
+Repository = Annotated[str, _like(r"\w[\w.-]*/\w[\w.-]*", "a model's id, such as PaddlePaddle/PaddleOCR-VL")]
+Root = Annotated[str, AfterValidator(_root)]
+ServiceName = Annotated[str, AfterValidator(_service_name)]
+Sha256 = Annotated[str, _like(r"[0-9a-fA-F]{64}", "a SHA-256 of 64 hex digits"), AfterValidator(str.lower)]
+Url = Annotated[str, _like(r"https?://\S+", "an http or https URL")]
+User = Annotated[str, _like(r"\w[\w.@\\$-]*", "a user name")]
+Version = Annotated[str, _like(r"\d[\w.+!-]*", 'one exact version, such as "2.8.3"')]
