@@ -1,0 +1,39 @@
+"""A single file at a URL or a path, as a source."""
+
+import re
+from pathlib import Path
+
+from ocrfleet.bundle.pins import Pin
+from ocrfleet.bundle.source import Source, stated_hash
+from ocrfleet.bundle.store import Store
+from ocrfleet.bundle.urls import mirrored, public
+from ocrfleet.core.errors import InputError
+
+
+def url_source(store: Store, url: str, name: str, sha256: str | None) -> Source:
+    url, _, fragment = url.partition("#")
+    # Links copied from an index end in their hash.
+    linked = re.fullmatch(r"sha256=(\w+)", fragment)
+    stated = sha256 or (linked[1] if linked else None)
+    stated = stated_hash(stated) if stated else None
+
+    def obtain(pin: Pin | None) -> Pin:
+        from ocrfleet.bundle.download import download
+
+        wanted = pin.files[0].sha256 if pin else stated
+        return Pin(files=[download(store.cache, mirrored(url, store.mirrors.urls), name, wanted)])
+
+    return Source(f"url {public(url)}", obtain, sha256=stated)
+
+
+def path_source(store: Store, path: Path, name: str, sha256: str | None) -> Source:
+    def obtain(pin: Pin | None) -> Pin:
+        if not path.is_file():
+            fault = "is not a file" if path.exists() else "does not exist"
+            raise InputError(f"{path} {fault}. Put the file there, or correct its `path`.")
+        return Pin(files=[store.cache.local(path, name)])
+
+    def look(pin: Pin) -> Pin | None:
+        return obtain(pin) if path.exists() else None
+
+    return Source(f"path {store.pins.portable(path)}", obtain, look, stated_hash(sha256) if sha256 else None)

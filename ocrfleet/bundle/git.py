@@ -1,0 +1,103 @@
+"""One file of a git repository, without cloning it."""
+
+import base64
+import errno
+import os
+import re
+import shutil
+from pathlib import Path
+
+from ocrfleet.bundle.cache import Cache
+from ocrfleet.bundle.pins import Pin
+from ocrfleet.bundle.process import run
+from ocrfleet.bundle.source import Source, stated_hash
+from ocrfleet.bundle.store import Store
+from ocrfleet.bundle.urls import mirrored, public, split_login
+from ocrfleet.core.errors import FleetError, InputError
+
+_NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS": "", "GCM_INTERACTIVE": "never"}
+_GIVE_UP_STALLED = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "180"}
+# Set when ocrfleet runs in a git hook, and they would aim our commands at the user's repository.
+_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
+
+
+class _Repository:
+    def __init__(self, cache: Cache, folder: Path, url: str) -> None:
+        self.cache, self.folder, self.shown = cache, folder, public(url)
+        bare, login = split_login(url)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        self.git("init", "--bare", "--template=")
+        self.git("remote", "add", "--", "origin", bare)
+        if login:
+            # In a URL, git would pass it on in its helpers' arguments. The workspace is private.
+            token = base64.b64encode(":".join(login).encode()).decode()
+            with (folder / "config").open("a") as config:
+                config.write(f"[http]\nextraHeader = Authorization: Basic {token}\nfollowRedirects = false\n")
+
+    def git(self, *arguments: str) -> bytes:
+        env = {name: value for name, value in os.environ.items() if name not in _INHERITED}
+        env = _GIVE_UP_STALLED | env | _NO_PROMPTS | {"LC_ALL": "C", "GIT_DIR": str(self.folder)}
+        if "SSL_CERT_FILE" in env:
+            env.setdefault("GIT_SSL_CAINFO", env["SSL_CERT_FILE"])
+        result = run(["git", *arguments], env, lambda: self.cache.progress.tick(f"Fetching from {self.shown}"))
+        if result.returncode:
+            lines = result.stderr.decode(errors="replace").strip().splitlines() or [f"exit {result.returncode}"]
+            if any("No space left" in line for line in lines):
+                raise OSError(errno.ENOSPC, lines[-1])
+            reason = next((line for line in lines if line.startswith(("fatal:", "error:", "ssh:"))), lines[-1])
+            raise FleetError(
+                f"git failed on {self.shown}: {public(reason).rstrip('.')}. "
+                "Check `git`, `ref` and `file`, set `mirrors.urls`, or name a copy of the patch with `path`."
+            )
+        return result.stdout
+
+    def fetch(self, ref: str) -> str:
+        """The commit of `ref`, with its trees. A server that cannot filter sends its files too."""
+        fetch = ("fetch", "--quiet", "--no-tags", "--filter=blob:none")
+        target = "FETCH_HEAD"
+        try:
+            self.git(*fetch, "--depth=1", "--", "origin", ref)
+        except FleetError as error:
+            if re.fullmatch(r"[0-9a-f]{7,64}", ref) and not re.search("unable to access|could not read", str(error)):
+                # Some servers give out no commit by its id, and none by a short one.
+                self.git(*fetch, "origin", "+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*")
+                target = ref
+            elif "shallow" in str(error):
+                self.git(*fetch, "--", "origin", ref)
+            else:
+                raise
+        try:
+            return self.git("rev-parse", "--verify", f"{target}^{{commit}}").decode().strip()
+        except FleetError:
+            raise FleetError(
+                f"{self.shown} has no commit {ref}. If its history was rewritten, correct `ref` or deploy with --repin."
+            ) from None
+
+
+def git_source(store: Store, url: str, ref: str | None, file: str, name: str, sha256: str | None) -> Source:
+    ref, file = ref or "HEAD", file.removeprefix("./").lstrip("/")
+    shown = public(url)
+    # As git reads it, what has no colon before its first slash is a path.
+    if not re.match(r"[^/]*:", url):
+        path = store.pins.folder / os.path.expanduser(url)
+        url, shown = str(path), store.pins.portable(path)
+    key = f"git {shown} ref {ref} file {file}"
+
+    def obtain(pin: Pin | None) -> Pin:
+        if not shutil.which("git"):
+            raise FleetError("git is not installed on the controller. Install it, or name the patch with `path`.")
+        if re.search(r"^[-+]|[\s:*\x00]", ref):
+            raise InputError(f"`ref` {ref!r} is not a branch, a tag or a commit.")
+        with store.cache.workspace(key, name) as folder:
+            try:
+                repository = _Repository(store.cache, folder / "git", mirrored(url, store.mirrors.urls))
+                commit = repository.fetch(pin.commit if pin and pin.commit else ref)
+                part = folder / "part"
+                part.write_bytes(repository.git("cat-file", "blob", f"{commit}:{file}"))
+            finally:
+                # It may hold a login, and nothing in it can be resumed.
+                shutil.rmtree(folder / "git", ignore_errors=True)
+            return Pin(commit=commit, files=[store.cache.adopt(part, store.cache.hash(part, name))])
+
+    return Source(key, obtain, sha256=stated_hash(sha256) if sha256 else None)

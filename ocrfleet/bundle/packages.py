@@ -1,0 +1,153 @@
+"""A runtime's wheels: a lock, with the recipe's packages laid over it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import unquote
+
+from packaging.version import InvalidVersion, Version
+
+from ocrfleet.bundle.archive import check_contents, member_source
+from ocrfleet.bundle.files import path_source, url_source
+from ocrfleet.bundle.pins import Pin, is_inner_path
+from ocrfleet.bundle.source import Source, stated_hash
+from ocrfleet.bundle.store import Store
+from ocrfleet.bundle.urls import public
+from ocrfleet.core import flash_attn
+from ocrfleet.core.artifacts import Blob, Platform
+from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.core.recipe import Package
+from ocrfleet.core.site import Service
+from ocrfleet.core.wheels import best_wheel, check_wheel, identify, parse_lock, python_digits
+
+LOCKS = Path(__file__).parent.parent / "recipes" / "locks"
+
+
+@contextmanager
+def about(subject: str) -> Iterator[None]:
+    """Say in every failure what it is about."""
+    try:
+        yield
+    except FleetError as error:
+        raise type(error)(f"{subject}: {error}") from None
+
+
+def read_lock(lock: str, arch: str) -> dict[str, Blob]:
+    own = Path(lock).is_absolute()
+    path = Path(lock.replace("{arch}", arch)) if own else LOCKS / f"{lock}.{arch}.json"
+    try:
+        return parse_lock(path.read_bytes(), str(path))
+    except OSError as error:
+        if own:
+            raise InputError(f"Cannot read the wheel lock for {arch}, {path}: {error.strerror}.") from None
+        shipped = ", ".join("{} ({})".format(*path.stem.rsplit(".", 1)) for path in sorted(LOCKS.glob("*.json")))
+        raise InputError(
+            f"There is no wheel lock {lock} for {arch}. Name a file of your own in `lock`, or one of: {shipped}."
+        ) from None
+
+
+def _from_index(store: Store, pin: Pin) -> Pin:
+    from ocrfleet.bundle.download import download
+    from ocrfleet.bundle.index import locate
+
+    wheel = pin.files[0]
+    return Pin(files=[download(store.cache, locate(wheel.name, store.mirrors.pypi), wheel.name, wheel.sha256)])
+
+
+def locked(store: Store, wheel: Blob, lock: str) -> Blob:
+    """A lock's wheel, made fetchable."""
+    pin = Pin(files=[wheel])
+    way_out = "The index serves other bytes than were locked: name another in `mirrors.pypi`."
+    source = Source(wheel.name, lambda _: _from_index(store, pin), pinned_in=f"the wheel lock {lock}", way_out=way_out)
+    store.remember(source, pin)
+    return wheel
+
+
+def _version_source(store: Store, name: str, version: Version, sha256: str | None, platform: Platform) -> Source:
+    def obtain(pin: Pin | None) -> Pin:
+        from ocrfleet.bundle.download import download
+        from ocrfleet.bundle.index import choose
+
+        if pin:
+            return _from_index(store, pin)
+        wheel = choose(name, version, platform, store.mirrors.pypi)
+        listed = wheel.digests.get("sha256", "").lower() or None
+        if listed and wheel.size:
+            return Pin(files=[Blob(name=wheel.filename, sha256=stated_hash(listed), size=wheel.size)])
+        blob = download(store.cache, wheel.url, wheel.filename, stated_hash(listed) if listed else None)
+        if listed not in (None, blob.sha256):
+            raise FleetError(f"{blob.name} has sha256 {blob.sha256}, but the index lists {listed}. Try another index.")
+        return Pin(files=[blob])
+
+    key = f"index {name}=={version} for cp{python_digits(platform)} {platform.arch} glibc {platform.glibc}"
+    return Source(key, obtain, sha256=sha256)
+
+
+def _file_source(store: Store, name: str, package: Package, platform: Platform, others: dict[str, Version]) -> Source:
+    def fill(text: str) -> str:
+        return text.replace("{arch}", platform.arch).replace("{python}", python_digits(platform))
+
+    def check_name(file: str) -> None:
+        check_wheel(file, name, platform)
+        if name == "flash-attn":
+            flash_attn.check_label(file, others)
+
+    if package.path:
+        path = Path(fill(str(package.path)))
+        file = path.name
+        plain = path_source(store, path, file if is_inner_path(file) else "archive", package.sha256)
+    else:
+        url = flash_attn.prebuilt_url(package.prebuilt, others, platform) if package.prebuilt else package.url or ""
+        file = unquote(public(fill(url)).partition("#")[0].partition("?")[0].rpartition("/")[2])
+        plain = url_source(store, fill(url), file if is_inner_path(file) else "archive", package.sha256)
+    if not package.member:
+        if not file.endswith(".whl"):
+            raise InputError(f"{plain.key} is not a wheel. If it is an archive that holds one, name that in `member`.")
+        # Before a download that may take an hour.
+        check_name(file)
+    source = member_source(store.cache, plain, fill(package.member)) if package.member else plain
+
+    def check(pin: Pin) -> None:
+        wheel = pin.files[0]
+        check_name(wheel.name)
+        if pin != store.pins.get(source.key) and (found := store.cache.find(wheel.sha256, wheel.name)):
+            check_contents(found, wheel.name, source.key)
+
+    return replace(source, check=check)
+
+
+def _overlay(store: Store, name: str, package: Package, platform: Platform, wheels: dict[str, Blob]) -> Blob | None:
+    """The package's wheel; None if it is the one that the lock has."""
+    if package.prebuilt and name != "flash-attn":
+        raise InputError("Only flash-attn has `prebuilt` wheels. Use `version`, `url` or `path`.")
+    versions = {other: identify(wheel.name)[1] for other, wheel in wheels.items()}
+    if package.version is None:
+        return store.pin(_file_source(store, name, package, platform, versions)).files[0]
+    try:
+        version = Version(package.version)
+    except InvalidVersion:
+        raise InputError(f'"{package.version}" is not an exact version, such as "2.8.0".') from None
+    sha256 = stated_hash(package.sha256) if package.sha256 else None
+    same = wheels[name] if versions.get(name) == version else None
+    if same and sha256 in (None, same.sha256) and best_wheel([same.name], platform):
+        return None
+    source = _version_source(store, name, version, sha256, platform)
+    return store.pin(replace(source, check=lambda pin: check_wheel(pin.files[0].name, name, platform))).files[0]
+
+
+def runtime_wheels(store: Store, service: Service, platform: Platform) -> list[Blob]:
+    lock = read_lock(service.lock, platform.arch) if service.lock else {}
+    with about(f"lock {service.lock}"):
+        for name in sorted(lock.keys() - service.packages.keys()):
+            check_wheel(lock[name].name, name, platform)
+    wheels = dict(lock)
+    # flash-attn comes last, since it has to match the torch that the others leave.
+    for name in sorted(service.packages, key=lambda name: (name == "flash-attn", name)):
+        with about(f"package {name}"):
+            if wheel := _overlay(store, name, service.packages[name], platform, wheels):
+                wheels[name] = wheel
+    for name, wheel in lock.items():
+        if wheels[name] is wheel:
+            locked(store, wheel, str(service.lock))
+    return sorted(wheels.values(), key=lambda wheel: wheel.name)
