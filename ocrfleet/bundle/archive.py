@@ -96,5 +96,5 @@ def check_contents(path: Path, file: str, where: str) -> None:
     except (*_DAMAGE, ValueError):
         raise FleetError(f"{where} is not a wheel: it is no whole zip file. Get it again.") from None
     inside = [folder.removesuffix(".dist-info").rpartition("-")[0] for folder in folders if ".dist-info" in folder]
-    if package not in map(canonicalize_name, inside):
+    if not any(canonicalize_name(name) == package for name in inside):
         raise InputError(f"{where} is named as a wheel of {package}, but holds {', '.join(inside) or 'no package'}.")

@@ -1,11 +1,12 @@
 """One file of a git repository, without cloning it."""
 
-import base64
 import errno
 import os
 import re
+import shlex
 import shutil
 from pathlib import Path
+from urllib.parse import quote, urlsplit
 
 from ocrfleet.bundle.cache import Cache
 from ocrfleet.bundle.pins import Pin
@@ -31,9 +32,11 @@ class _Repository:
         self.git("remote", "add", "--", "origin", bare)
         if login:
             # In a URL, git would pass it on in its helpers' arguments. The workspace is private.
-            token = base64.b64encode(":".join(login).encode()).decode()
-            with (folder / "config").open("a") as config:
-                config.write(f"[http]\nextraHeader = Authorization: Basic {token}\nfollowRedirects = false\n")
+            parts, (user, password) = urlsplit(bare), (quote(part, safe="") for part in login)
+            (folder / "login").write_text(f"{parts.scheme}://{user}:{password}@{parts.netloc}\n")
+            # The empty helper keeps the login out of the user's own stores.
+            for helper in ("", f"store --file={shlex.quote(str(folder / 'login'))}"):
+                self.git("config", "--add", "credential.helper", helper)
 
     def git(self, *arguments: str) -> bytes:
         env = {name: value for name, value in os.environ.items() if name not in _INHERITED}

@@ -81,8 +81,9 @@ class Hub:
             if missing := sorted(listing.keys() - blobs.keys()):
                 folder, total = workspace / "files", sum(listing[name][0] or 0 for name in missing)
                 self.cache.reserve(total - _bytes_in(folder), self.repo)
+                of_total = f" of {megabytes(total)}" if total else ""
                 self._ask(
-                    lambda: f"Downloading {self.repo}: {megabytes(_bytes_in(folder))} of {megabytes(total)}",
+                    lambda: f"Downloading {self.repo}: {megabytes(_bytes_in(folder))}{of_total}",
                     revision=commit or self.revision,
                     files=missing,
                     folder=str(folder),

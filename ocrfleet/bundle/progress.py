@@ -7,7 +7,7 @@ INTERVAL = 3
 
 
 def megabytes(size: int) -> str:
-    return f"{size / 1e6:,.0f} MB"
+    return f"{size / 1e6:,.{1 if size < 1e7 else 0}f} MB"
 
 
 class Progress:

@@ -4,8 +4,6 @@ requirements:
   - vllm-ascend==0.13.0rc1
   # torch_npu bundles torchair, which imports pkg_resources.
   - setuptools<81
-  # With FastAPI 0.137 or later, older versions make every route answer 500.
-  - prometheus-fastapi-instrumentator>=8.1.0
   # CANN's own Python modules import these.
   - absl-py
   - attrs
