@@ -1,0 +1,114 @@
+"""The Debian image that all hosts share, and the apt repository that holds what it lacks."""
+
+import hashlib
+import json
+import shutil
+from dataclasses import dataclass
+from email.utils import formatdate
+from pathlib import Path
+
+from ocrfleet.lab.system import CACHE, run, say, unmount_below
+
+SUITE = "bookworm"
+INSTALLED = [
+    *("systemd", "systemd-sysv", "dbus", "openssh-server", "sudo", "ca-certificates", "curl", "git", "rsync"),
+    *("iproute2", "nftables", "procps", "util-linux", "less"),
+    *("python3", "python3-dev", "python3-venv", "g++", "libnuma1", "tesseract-ocr", "tesseract-ocr-eng"),
+]
+# Left for the deploy to install.
+OFFERED = ["haproxy", "libjemalloc2", "libnuma-dev", "pciutils"]
+MASKED = [
+    *("apt-daily.timer", "apt-daily-upgrade.timer", "dpkg-db-backup.timer", "e2scrub_all.timer", "fstrim.timer"),
+    *("e2scrub_reap.service", "console-getty.service", "systemd-logind.service", "nftables.service"),
+]
+# Run in the image, in this order.
+SETUP = [
+    "mkdir -p /debs/partial",
+    f"apt-get install --yes --download-only --no-install-recommends -o Dir::Cache::archives=/debs {' '.join(OFFERED)}",
+    "groupadd HwHiAiUser",
+    "useradd --gid HwHiAiUser --shell /usr/sbin/nologin HwHiAiUser",
+    # Without PAM, sshd refuses an account whose password is locked rather than absent.
+    "useradd --create-home --shell /bin/bash --password '*' ops",
+    f"systemctl mask {' '.join(MASKED)}",
+]
+FILES = {
+    "etc/apt/apt.conf.d/90lab": 'APT::Install-Recommends "false";\nAcquire::Languages "none";\n',
+    "etc/dpkg/dpkg.cfg.d/lab": "force-unsafe-io\n",
+    "etc/resolv.conf": "",
+    "etc/ssh/sshd_config.d/lab.conf": (
+        "HostKey /etc/ssh/ssh_host_ed25519_key\n"
+        "AuthorizedKeysFile /etc/ssh/authorized_keys\n"
+        "PasswordAuthentication no\n"
+        "KexAlgorithms curve25519-sha256,curve25519-sha256@libssh.org\n"
+        "LogLevel VERBOSE\n"
+        "PrintLastLog no\n"
+        "UseDNS no\n"
+        "UsePAM no\n"
+    ),
+    "etc/sudoers.d/ops": "ops ALL=(ALL:ALL) NOPASSWD: ALL\n",
+    # Tests count lines in the journal, so none may be dropped.
+    "etc/systemd/journald.conf.d/lab.conf": "[Journal]\nStorage=persistent\nRateLimitBurst=0\nSystemMaxUse=1G\n",
+}
+REMOVED = ["etc/ssh/ssh_host_*", "etc/apt/sources.list.d/*", "var/lib/dbus/machine-id"]
+
+
+@dataclass(frozen=True)
+class Image:
+    root: Path
+    repository: Path
+
+
+def cached_image() -> Image:
+    key = hashlib.sha256(json.dumps([SUITE, INSTALLED, SETUP, FILES, REMOVED]).encode()).hexdigest()[:16]
+    folder = CACHE / f"image-{key}"
+    if not folder.exists():
+        say("Building the hosts' image. This takes a minute or two, once.")
+        unmount_below(CACHE)
+        for stale in CACHE.glob("image-*"):
+            shutil.rmtree(stale)
+        partial = CACHE / "image-partial"
+        partial.mkdir(mode=0o700, parents=True)
+        _build(Image(partial / "root", partial / "apt"))
+        partial.rename(folder)
+    return Image(folder / "root", folder / "apt")
+
+
+def _build(image: Image) -> None:
+    hooks = [f'--customize-hook=chroot "$1" {command}' for command in SETUP]
+    run("mmdebstrap", "--variant=apt", f"--include={','.join(INSTALLED)}", *hooks, SUITE, image.root)
+    for pattern in REMOVED:
+        for path in image.root.glob(pattern):
+            path.unlink()
+    write_files(image.root, FILES)
+    (image.root / "etc/sudoers.d/ops").chmod(0o440)
+    image.repository.mkdir()
+    for deb in (image.root / "debs").glob("*.deb"):
+        # apt saves the colon of a version's epoch as %3a, which a URL would have to escape again.
+        deb.rename(image.repository / deb.name.replace("%3a", "-"))
+    shutil.rmtree(image.root / "debs")
+    _index(image.repository)
+
+
+def _index(repository: Path) -> None:
+    entries = [
+        f"{run('dpkg-deb', '--field', deb)}Filename: ./{deb.name}\nSize: {deb.stat().st_size}\n"
+        f"SHA256: {hashlib.sha256(deb.read_bytes()).hexdigest()}\n"
+        for deb in sorted(repository.glob("*.deb"))
+    ]
+    packages = "\n".join(entries).encode()
+    (repository / "Packages").write_bytes(packages)
+    digest = hashlib.sha256(packages).hexdigest()
+    (repository / "Release").write_text(
+        f"Date: {formatdate(0, usegmt=True)}\nSHA256:\n {digest} {len(packages)} Packages\n"
+    )
+
+
+def write_files(root: Path, files: dict[str, str]) -> None:
+    """Write text files below `root`. Those that start with #! become executable."""
+    for name, text in files.items():
+        path = root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # An absolute link in a host's tree points into this machine's.
+        path.unlink(missing_ok=True)
+        path.write_text(text)
+        path.chmod(0o755 if text.startswith("#!") else 0o644)

@@ -1,0 +1,108 @@
+"""One host as a container: an overlay on the image, booted by systemd-nspawn."""
+
+import os
+import shutil
+import signal
+import socket
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ocrfleet.core.errors import FleetError
+from ocrfleet.lab import cgroups, network
+from ocrfleet.lab.system import NAME, STATE, kill, processes, run, run_detached, wait_until
+
+HOSTS = STATE / "hosts"
+ENVIRONMENT = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME": "/root"}
+# Longer than the 90 s that systemd gives a unit to start or stop.
+PATIENCE = 180
+
+
+@dataclass(frozen=True)
+class Machine:
+    name: str
+
+    @property
+    def root(self) -> Path:
+        return HOSTS / self.name / "root"
+
+    def make_disk(self, image: Path) -> None:
+        upper, work = self.root.with_name("upper"), self.root.with_name("work")
+        for folder in (self.root, upper, work):
+            folder.mkdir(parents=True)
+        run("mount", "-t", "overlay", NAME, "-o", f"lowerdir={image},upperdir={upper},workdir={work}", self.root)
+
+    def boot(self) -> None:
+        if self._supervisors():
+            return
+        argv = [
+            *cgroups.enter(self.name),
+            *("systemd-nspawn", "--boot", f"--directory={self.root}", f"--machine={NAME}-{self.name}"),
+            *(f"--hostname={self.name}", f"--network-namespace-path={network.namespace(self.name)}"),
+            *("--register=no", "--keep-unit", "--settings=no", "--resolv-conf=off", "--timezone=off"),
+            *("--link-journal=no", "--console=passive", "--capability=CAP_NET_ADMIN"),
+        ]
+        run_detached(argv, self._log, ENVIRONMENT)
+
+    def wait_for_ssh(self, address: str) -> None:
+        def answers() -> bool:
+            with suppress(OSError), socket.create_connection((address, 22), timeout=2) as connection:
+                return connection.recv(4) == b"SSH-"
+            return False
+
+        self.wait_for_boot()
+        wait_until(
+            answers, 30, f"{self.name} is up, but SSH to {address} gets no answer. Check this machine's firewall."
+        )
+
+    def wait_for_boot(self) -> None:
+        """Wait until sshd listens. Services that start slowly, such as engines, may still be starting."""
+
+        def listens() -> bool:
+            if not self._supervisors():
+                raise FleetError(f"{self.name} did not boot:\n{self._log.read_text().strip()}")
+            with suppress(OSError, FleetError):
+                return Path(f"/proc/{self._init()}/root/run/sshd.pid").exists()
+            return False
+
+        wait_until(listens, PATIENCE, f"{self.name} did not start sshd in {PATIENCE} s.")
+
+    def halt(self, hard: bool) -> None:
+        if hard:
+            # The kernel kills all other processes along with a namespace's first, and nspawn then tidies up.
+            with suppress(FleetError):
+                kill([self._init()])
+        else:
+            kill(self._supervisors(), signal.SIGTERM)
+        wait_until(lambda: not self._supervisors(), PATIENCE, f"{self.name} did not stop in {PATIENCE} s.")
+
+    def destroy(self) -> None:
+        """Stop at once, in whatever phase of booting."""
+        with suppress(FleetError):
+            kill([self._init()])
+        kill(self._supervisors())
+        wait_until(lambda: not self._supervisors(), 30, f"{self.name} outlived SIGKILL.")
+        for folder in ("propagate", "unix-export"):
+            shutil.rmtree(f"/run/systemd/nspawn/{folder}/{NAME}-{self.name}", ignore_errors=True)
+
+    def enter(self) -> list[str]:
+        """The words that run a command inside the host, with no use of the network."""
+        return ["nsenter", f"--target={self._init()}", "--all", "--root", "--wd"]
+
+    @property
+    def _log(self) -> Path:
+        return self.root.with_name("nspawn.log")
+
+    def _supervisors(self) -> list[int]:
+        # This also matches the wrapper that joins the cgroup and then becomes nspawn.
+        return processes(lambda argv: "systemd-nspawn" in argv and f"--directory={self.root}" in argv)
+
+    def _init(self) -> int:
+        supervisors = {str(pid) for pid in self._supervisors()}
+        for pid in filter(str.isdigit, os.listdir("/proc")):
+            with suppress(OSError):
+                lines = Path("/proc", pid, "status").read_text(errors="replace").splitlines()
+                status = {key: value.split() for key, _, value in (line.partition(":") for line in lines)}
+                if status["PPid"][0] in supervisors and status["NSpid"][-1] == "1":
+                    return int(pid)
+        raise FleetError(f"{self.name} is not running.")

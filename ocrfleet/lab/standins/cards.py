@@ -1,0 +1,43 @@
+"""A host's simulated cards, and the processes that hold their memory."""
+
+import json
+import os
+import sys
+
+# Importing typing would add a third to the tools' start-up.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeAlias
+Json: "TypeAlias" = "dict[str, Any]"
+
+FOLDER = "/etc/lab"
+# An engine's command line is this title, ..., its card's index, its memory in MiB. Unlike a file, that can be
+# written from a hardened unit, can be read by any user, and ends with the process.
+ENGINE_TITLE = "VLLM::EngineCore"
+
+
+def read_inventory() -> Json:
+    """devices.json, with running engines added to each card's `processes`, and `used_mib` summed up."""
+    with open(f"{FOLDER}/devices.json") as file:
+        inventory: Json = json.load(file)
+    cards = inventory["cards"]
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        try:
+            with open(f"/proc/{pid}/cmdline", errors="replace") as file:
+                argv = file.read().split("\0")[:-1]
+        except OSError:
+            continue
+        if len(argv) > 2 and argv[0] == ENGINE_TITLE and int(argv[-2]) < len(cards):
+            cards[int(argv[-2])]["processes"].append({"pid": int(pid), "name": ENGINE_TITLE, "mib": int(argv[-1])})
+    for card in cards:
+        card["used_mib"] = min(card["total_mib"], card["idle_mib"] + sum(held["mib"] for held in card["processes"]))
+    return inventory
+
+
+def fail_if_told(inventory: Json) -> None:
+    if error := inventory["error"]:
+        import time
+
+        time.sleep(error.get("seconds", 0))
+        print(error.get("output", ""))  # Both real tools print their errors on standard output.
+        sys.exit(error.get("exit", 1))

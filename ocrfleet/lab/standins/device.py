@@ -1,0 +1,87 @@
+"""What the real engine needs of its host before it can use a card, and what it says when that is missing."""
+
+import os
+import socket
+from contextlib import suppress
+
+from . import cards
+from .cards import Json
+
+ASCEND_LIBRARIES = ["libhccl.so", "libascend_hal.so", "libatb.so"]
+FAULTS = ["garbage", "loop", "crash", "hang"]
+
+
+class StartError(Exception):
+    """The last line of the traceback that the real engine would print."""
+
+
+def visible_card(inventory: Json) -> int:
+    ascend = inventory["vendor"] == "ascend"
+    wanted = os.environ.get("ASCEND_RT_VISIBLE_DEVICES" if ascend else "CUDA_VISIBLE_DEVICES", "0").split(",")[0]
+    for index, card in enumerate(inventory["cards"]):
+        if wanted in (str(index), card.get("uuid")) and card["health"] != "lost":
+            return index
+    if ascend:
+        raise StartError(
+            "RuntimeError: NPU function error: aclrtSetDevice, error code is 107001\n"
+            f"Set visible device failed, invalid device={wanted}, input data rang[0-{len(inventory['cards'])})"
+        )
+    raise StartError("RuntimeError: No CUDA GPUs are available")
+
+
+def open_node(inventory: Json, index: int) -> int:
+    if inventory["vendor"] == "ascend":
+        _check_cann()
+        node, error = f"/dev/davinci{index}", "NPU function error: aclInit, error code is 507899"
+    else:
+        node, error = f"/dev/nvidia{index}", "No CUDA GPUs are available"
+    try:
+        return os.open(node, os.O_RDWR)
+    except OSError as cause:
+        raise StartError(f"{type(cause).__name__}: {cause}\nRuntimeError: {error}") from None
+
+
+def memory_to_take(card: Json, utilization: float) -> int:
+    free, total = card["total_mib"] - card["used_mib"], card["total_mib"]
+    if free < total * utilization:
+        raise StartError(
+            f"ValueError: Free memory on device ({free / 1024:.2f}/{total / 1024:.2f} GiB) on startup is less than "
+            f"desired GPU memory utilization ({utilization}, {total * utilization / 1024:.2f} GiB). "
+            "Decrease GPU memory utilization or reduce GPU memory used by other processes."
+        )
+    return int(total * utilization)
+
+
+def crash(inventory: Json) -> StartError:
+    if inventory["vendor"] == "ascend":
+        return StartError("RuntimeError: aclnnAddRmsNormBias or aclnnAddRmsNormBiasGetWorkspaceSize not in libopapi.so")
+    return StartError(
+        "ImportError: flash_attn_2_cuda.cpython-311-x86_64-linux-gnu.so: undefined symbol: "
+        "_ZN3c104cuda29c10_cuda_check_implementationEiPKcS2_ib"
+    )
+
+
+def fault(index: int) -> str:
+    """How the engine on this card is to misbehave at this moment, if at all."""
+    with suppress(FileNotFoundError), open(f"{cards.FOLDER}/fault-{index}") as file:
+        if switched := file.read().strip():
+            return switched
+    host = socket.gethostname()
+    targets = set(os.environ.get("LAB_FAULT_ON", "").replace(",", " ").split())
+    return os.environ.get("LAB_FAULT", "") if not targets or targets & {host, f"{host}:{index}"} else ""
+
+
+def _check_cann() -> None:
+    for library in ASCEND_LIBRARIES:
+        if not _on_path("LD_LIBRARY_PATH", library):
+            raise StartError(f"ImportError: {library}: cannot open shared object file: No such file or directory")
+    if not _on_path("PYTHONPATH", "acl.so"):
+        raise StartError("ModuleNotFoundError: No module named 'acl'")
+    try:
+        os.makedirs(os.path.abspath("kernel_meta"), exist_ok=True)
+    except OSError as error:
+        raise StartError(f"{type(error).__name__}: {error}") from None
+
+
+def _on_path(variable: str, name: str) -> bool:
+    return any(os.path.exists(os.path.join(folder, name)) for folder in os.environ.get(variable, "").split(":"))

@@ -1,0 +1,99 @@
+"""What the stand-in answers: the text that Tesseract reads, or "slept", or a fault."""
+
+import base64
+import itertools
+import os
+import re
+import subprocess
+import threading
+from collections.abc import Callable, Iterator
+from urllib.parse import urlsplit
+
+from .engine import Engine
+
+# With LAB_SLEEP, larger images are load, and smaller ones may be the gate's.
+SMALL_IMAGE = 100_000
+# Tesseract takes any other input for a list of files to read.
+IMAGE_MAGIC = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"BM", b"GIF8", b"RIFF")
+READERS = threading.Semaphore(2)
+
+
+class RequestError(Exception):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Answer:
+    """The tokens for one request. Bad input raises RequestError here, before any of the reply is sent."""
+
+    def __init__(self, engine: Engine, prompt: str, urls: list[str], max_tokens: int, domains: list[str]) -> None:
+        for url in urls:
+            _check_url(url, domains)
+        self.fault = engine.fault
+        if self.fault == "crash":
+            engine.kill()
+        if asked := re.fullmatch(r"\s*sleep (\d+(?:\.\d+)?)\s*", prompt):
+            self.seconds, text = float(asked[1]), "slept"
+        else:
+            self.seconds = float(os.environ.get("LAB_SLEEP") or 0)
+            text = "\n".join(_read(_load(url)) for url in urls) if urls else "There is no image to read."
+        tokens = list(text) if text == "slept" else re.findall(r"\s*\S{1,4}", text)
+        if self.fault == "garbage":
+            tokens = ["!!!!"] * 4
+        elif self.fault == "loop":
+            tokens = list(itertools.islice(itertools.cycle([*tokens, "\n"]), max_tokens + 1))
+        self.tokens = tokens[:max_tokens]
+        self.finish_reason = "length" if len(tokens) > max_tokens else "stop"
+        prompt_tokens = len(prompt) // 4 + 1 + 144 * len(urls)
+        self.usage = {
+            "prompt_tokens": prompt_tokens,
+            "completion_tokens": len(self.tokens),
+            "total_tokens": prompt_tokens + len(self.tokens),
+        }
+
+    def generate(self, pause: Callable[[float], None]) -> Iterator[str]:
+        """Yield the tokens, spread over the time to sleep. `pause` raises once the client or the engine is gone."""
+        if self.fault == "hang":
+            pause(float("inf"))
+        for token in self.tokens or [""]:
+            pause(self.seconds / max(len(self.tokens), 1))
+            yield token
+
+
+def _check_url(url: str, domains: list[str]) -> None:
+    if url.startswith("data:"):
+        return
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https"):
+        raise RequestError(400, "The URL must be either a HTTP, data or file URL.")
+    if domains and parts.hostname not in domains:
+        raise RequestError(
+            400, f"The URL must be from one of the allowed domains: {domains}. Input URL domain: {parts.hostname}"
+        )
+
+
+def _load(url: str) -> bytes:
+    if url.startswith("data:"):
+        return base64.b64decode(url.partition(",")[2])
+    from urllib.request import urlopen
+
+    try:
+        with urlopen(url, timeout=5) as reply:
+            return bytes(reply.read())
+    except OSError as error:
+        raise RequestError(500, f"Cannot fetch {url}: {error}") from None
+
+
+def _read(image: bytes) -> str:
+    if os.environ.get("LAB_SLEEP") and len(image) >= SMALL_IMAGE:
+        return "slept"
+    if image.startswith(IMAGE_MAGIC):
+        with READERS:
+            argv = ["/usr/bin/tesseract", "stdin", "stdout", "--psm", "6"]
+            done = subprocess.run(argv, input=image, capture_output=True, env={"OMP_THREAD_LIMIT": "1"})
+        if done.returncode == 0:
+            return done.stdout.decode(errors="replace").strip()
+        if done.returncode < 0:
+            raise RequestError(500, f"Tesseract was killed by signal {-done.returncode}.")
+    raise RequestError(400, "cannot identify image file")

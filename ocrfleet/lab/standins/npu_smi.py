@@ -1,0 +1,78 @@
+"""A simulated `npu-smi`."""
+
+import os
+
+from .cards import Json, fail_if_told, read_inventory
+
+THIN = f"+{'-' * 27}+{'-' * 15}+{'-' * 52}+"
+THICK = THIN.replace("-", "=")
+NO_ACCESS = "DrvMngGetConsoleLogLevel failed. (g_conLogLevel=3)\ndcmi module initialize failed. ret is -8005"
+
+
+def main(argv: list[str]) -> int:
+    inventory = read_inventory()
+    fail_if_told(inventory)
+    if not os.access("/dev/davinci_manager", os.R_OK | os.W_OK):
+        print(NO_ACCESS)
+        return 187
+    views = {"info": table, "info -m": mapping, "info -l": listing, "info -t topo": topology}
+    view = views.get(" ".join(argv))
+    if view is None:
+        print(f"The lab's npu-smi knows only: {', '.join(views)}.")
+        return 1
+    print("\n".join(view(inventory)))
+    return 0
+
+
+def table(inventory: Json) -> list[str]:
+    driver = inventory["driver"]
+    lines = [
+        f"+{'-' * 96}+",
+        f"| npu-smi {driver:<25}Version: {driver:<53}|",
+        THIN,
+        _row("NPU   Name", "Health", "Power(W)    Temp(C)           Hugepages-Usage(page)"),
+        _row("Chip", "Bus-Id", "AICore(%)   Memory-Usage(MB)  HBM-Usage(MB)"),
+        THICK,
+    ]
+    for index, card in enumerate(inventory["cards"]):
+        memory = f"{card['used_mib']:<5}/ {card['total_mib']}"
+        lines += [
+            _row(f"{card['id']:<6}{card['name']}", card["health"], "92.0        39                0    / 0"),
+            _row("0", f"0000:{0xC1 + index:02X}:00.0", f"0           0    / 0          {memory}"),
+            THICK,
+        ]
+    lines += [THIN, _row("NPU     Chip", "Process id", f"{'Process name':<25}| Process memory(MB)"), THICK]
+    for card in inventory["cards"]:
+        rows = [
+            _row(f"{card['id']:<8}0", str(held["pid"]), f"{held['name'][:15].replace(':', ''):<25}| {held['mib']}")
+            for held in card["processes"]
+        ]
+        lines += [*(rows or [f"| No running processes found in NPU {card['id']:<61}|"]), THICK]
+    return lines
+
+
+def mapping(inventory: Json) -> list[str]:
+    rows: list[tuple[object, ...]] = [("NPU ID", "Chip ID", "Chip Logic ID", "Chip Name")]
+    for index, card in enumerate(inventory["cards"]):
+        rows += [(card["id"], 0, index, f"Ascend {card['name']}"), (card["id"], 1, "-", "Mcu")]
+    return ["\t" + " ".join(f"{cell:<30}" for cell in row) for row in rows]
+
+
+def listing(inventory: Json) -> list[str]:
+    lines = [f"\t{'Total Count':<31}: {len(inventory['cards'])}"]
+    for card in inventory["cards"]:
+        lines += ["", f"\t{'NPU ID':<31}: {card['id']}", f"\t{'Chip Count':<31}: 1"]
+    return lines
+
+
+def topology(inventory: Json) -> list[str]:
+    names = [f"NPU{card['id']}" for card in inventory["cards"]]
+    lines = [" " * 7 + "".join(f"{name:<11}" for name in names) + "CPU Affinity"]
+    for name, card in zip(names, inventory["cards"], strict=True):
+        links = ["X" if other == name else "HCCS" for other in names]
+        lines.append("".join(f"{cell:<11}" for cell in (name, *links)) + card["affinity"])
+    return [*lines, "", "Legend:", "", "  X    = Self", "  HCCS = Connection traversing HCCS."]
+
+
+def _row(first: str, second: str, third: str) -> str:
+    return f"| {first:<26}| {second:<14}| {third:<51}|"
