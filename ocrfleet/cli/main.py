@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from ocrfleet.cli import inspect, site
 from ocrfleet.core.errors import FleetError
 
 app = typer.Typer(
@@ -18,6 +19,10 @@ app = typer.Typer(
 @app.callback()
 def commands() -> None:
     """The site file is ./fleet.yml, or the file that OCRFLEET_FILE names."""
+
+
+for command in (site.init, site.recipes, site.validate, inspect.inspect):
+    app.command()(command)
 
 
 def main() -> None:

@@ -46,7 +46,7 @@ def locate(tree: Tree, keys: Sequence[str | int], place: Place) -> Place:
             place = getattr(next(name for name in tree if name == key), "place", place)
         elif not (isinstance(tree, list) and isinstance(key, int) and key < len(tree)):
             break
-        tree = tree[key]  # type: ignore[index]
+        tree = tree[key]
     return tree.place if isinstance(tree, Text) else place
 
 

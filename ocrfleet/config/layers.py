@@ -71,7 +71,7 @@ def _packages(written: Tree, faults: Faults) -> Tree:
     if isinstance(written, list):
         if not all(isinstance(item, Text) for item in written):
             return written
-        pairs = []
+        pairs: list[tuple[Text, Tree]] = []
         for item in written:
             name, equals, version = (part.strip() for part in item.partition("=="))
             if equals:

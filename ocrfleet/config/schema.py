@@ -11,6 +11,7 @@ from ocrfleet.core.values import suggest
 
 M = TypeVar("M", bound=BaseModel)
 
+_SHAPES: dict[type, str] = {dict: "a map", list: "a list"}
 _WANTED = {
     "bool": "true or false",
     "int": "a whole number",
@@ -76,7 +77,7 @@ def _message(model: type[BaseModel], error: ErrorDetails) -> str:
         return f'lacks the key "{keys[-1]}". Add it' if isinstance(keys[-1], str) else "has too few items"
     if kind == "value_error":
         return error["msg"].removeprefix("Value error, ")
-    found = f'"{given[:80]}"' if isinstance(given, str) else {dict: "a map", list: "a list"}.get(type(given), "empty")
+    found = f'"{given[:80]}"' if isinstance(given, str) else _SHAPES.get(type(given), "empty")
     wanted = _WANTED.get(kind.partition("_")[0]) if kind.endswith(("_type", "_parsing")) else None
     if kind.startswith("model") and wanted:
         wanted += f", with keys from: {', '.join(_keys_at(model, keys))}"

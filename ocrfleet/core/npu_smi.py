@@ -64,7 +64,8 @@ def parse_info(text: str) -> Reading:
     unlisted = in_processes and {card for card, _ in devices} - idle - {card for card, _ in pids}
     unclosed = not re.fullmatch(r"\+=[=+]*\+", last) or last.count("+") < 4
     return Reading(
-        error=_error(lines),
+        # Some drivers print this complaint about their log level above a sound table.
+        error=_error([line for line in lines if not (devices and line.startswith("DrvMng"))]),
         devices=[device.model_copy(update={"pids": pids.get(key, [])}) for key, device in devices.items()],
         truncated=(begun or bool(devices)) and bool(lost or upper or unlisted or unclosed or not devices),
     )

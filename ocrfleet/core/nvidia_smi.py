@@ -52,7 +52,7 @@ def parse_gpus(text: str, apps: str = "") -> Reading:
     """
     lines = pasted_lines(text)
     pids: dict[str, list[int]] = {}
-    for row, _ in (*_rows(pasted_lines(apps)), *_rows(lines)):
+    for row, _ in (*_rows(pasted_lines(apps + "\n")), *_rows(lines)):
         if "uuid" in row and (pid := _number(row.get("pid", ""))) is not None:
             pids.setdefault(row["uuid"], []).append(pid)
     devices: dict[int, Device] = {}
@@ -80,6 +80,7 @@ def _header(cells: list[str]) -> list[str] | None:
 def _rows(lines: list[str]) -> Iterator[tuple[Row, bool]]:
     """Each row by column, and whether it is whole. A cell that may have been cut is left empty."""
     columns: list[str] = []
+    has_units = any(re.search(r"\d MiB", line) for line in lines)
     for number, line in enumerate(lines, 1):
         cells = _cells(line)
         if header := _header(cells):
@@ -93,7 +94,9 @@ def _rows(lines: list[str]) -> Iterator[tuple[Row, bool]]:
                 cells = [""]  # Its cells cannot be told apart.
             column = columns[min(len(cells), len(columns)) - 1]
             closed = re.fullmatch(rf"\[.*\]|.* (MiB|W|%|MHz)|{_WHOLE.get(column, 'N/A')}", cells[-1])
-            doubtful = short or (unended and not closed and _is_read(column))
+            # An editor ends a cut line when it saves it, but cannot give back the unit.
+            suspect = _is_read(column) if unended else has_units and column.startswith("memory.")
+            doubtful = short or (suspect and not closed)
             if doubtful and not closed:
                 cells[-1] = ""
             yield dict.fromkeys(columns, "") | dict(zip(columns, cells, strict=False)), not doubtful and any(cells)

@@ -1,0 +1,89 @@
+"""`init`, `recipes` and `validate`: the commands that touch no host."""
+
+import shlex
+from typing import Annotated, Any
+
+import typer
+import yaml
+
+from ocrfleet.cli.output import JsonOption, print_json, print_table
+from ocrfleet.config import load_recipe, load_site, shipped_recipes
+from ocrfleet.config.starter import write_starter
+from ocrfleet.core.argv import serve_argv, serve_env, serve_flags
+from ocrfleet.core.recipe import Recipe
+from ocrfleet.core.text import without_credentials
+
+_MODEL_DIR = "MODEL_DIR"
+
+
+def init(
+    recipe: Annotated[str, typer.Option(help="A shipped recipe, or a path.")] = "paddleocr-vl-atlas",
+    hosts: Annotated[list[str] | None, typer.Option(help="Names or ranges, as in gw-1,atlas-[01:16].")] = None,
+    # So that `--hosts a b c` works as it reads.
+    more: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+) -> None:
+    """Write a commented site file."""
+    patterns = " ".join([*(hosts or []), *(more or [])]).replace(",", " ").split()
+    file = write_starter(recipe, patterns or ["host-1.example"])
+    print(f"Wrote {file}. {'Check' if patterns else 'Put your hosts in'} it, then run `ocrfleet plan`.")
+
+
+def recipes(
+    name: Annotated[str | None, typer.Argument(help="A shipped recipe, or a path.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the shipped recipes, or show one resolved."""
+    if name is None:
+        _list_recipes(as_json)
+        return
+    recipe = load_recipe(name)
+    fields = _redacted(recipe.model_dump(mode="json", exclude_none=True, exclude={"serve", "env"}))
+    shown = {"name": name, "argv": _argv(recipe), "env": _redacted(serve_env(recipe)), "image": None, **fields}
+    if as_json:
+        print_json(shown)
+    else:
+        shown["argv"] = shlex.join(shown["argv"])
+        print(yaml.safe_dump(shown, sort_keys=False, allow_unicode=True, width=1000), end="")
+
+
+def validate(as_json: JsonOption = False) -> None:
+    """Check the site file and its recipes, offline."""
+    site = load_site(check_paths=True)
+    services: dict[str, dict[str, Any]] = {
+        name: {
+            **service.model_dump(include={"recipe", "hosts", "port", "devices"}),
+            "argv": _argv(service),
+            "env": _redacted(serve_env(service)),
+        }
+        for name, service in site.services.items()
+    }
+    if as_json:
+        print_json({"services": services})
+        return
+    for name, service in services.items():
+        hosts = service["hosts"]
+        where = ", ".join(hosts) if len(hosts) <= 4 else f"{len(hosts)} hosts ({hosts[0]} ... {hosts[-1]})"
+        print(f"{name}: {service['recipe']} on {where}, port {service['port']}")
+        print("  " + " ".join(f"{key}={shlex.quote(value)}" for key, value in service["env"].items()))
+        print("  " + shlex.join(service["argv"]))
+    print(f"{site.file} is valid.")
+
+
+def _list_recipes(as_json: bool) -> None:
+    found = {name: load_recipe(name) for name in shipped_recipes()}
+    rows = [{"name": name, "accelerator": r.accelerator, "description": r.description} for name, r in found.items()]
+    if as_json:
+        print_json({"recipes": rows})
+    else:
+        print_table(["NAME", "ACCELERATOR", "DESCRIPTION"], (list(row.values()) for row in rows))
+
+
+def _argv(recipe: Recipe) -> list[str]:
+    """What `expose: direct` runs on the first device."""
+    return [without_credentials(word) for word in serve_argv(serve_flags(recipe), _MODEL_DIR, "0.0.0.0", recipe.port)]
+
+
+def _redacted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _redacted(item) for key, item in value.items()}
+    return without_credentials(value) if isinstance(value, str) else value
