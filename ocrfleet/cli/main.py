@@ -1,5 +1,6 @@
 """The entry point. Command modules import what is heavy only when they run."""
 
+import io
 import sys
 
 import typer
@@ -26,6 +27,8 @@ for command in (site.init, site.recipes, site.validate, inspect.inspect):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding == "ascii":
+        sys.stdout.reconfigure(encoding="utf-8")  # Paths and recognised text are not ASCII, whatever the locale.
     try:
         app()
     except FleetError as error:

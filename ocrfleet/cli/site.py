@@ -18,9 +18,9 @@ _MODEL_DIR = "MODEL_DIR"
 
 def init(
     recipe: Annotated[str, typer.Option(help="A shipped recipe, or a path.")] = "paddleocr-vl-atlas",
-    hosts: Annotated[list[str] | None, typer.Option(help="Names or ranges, as in gw-1,atlas-[01:16].")] = None,
+    hosts: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Names, or ranges like n-[01:16].")] = None,
     # So that `--hosts a b c` works as it reads.
-    more: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    more: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="HOST")] = None,
 ) -> None:
     """Write a commented site file."""
     patterns = " ".join([*(hosts or []), *(more or [])]).replace(",", " ").split()

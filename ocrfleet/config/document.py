@@ -85,6 +85,8 @@ def _cause(lines: list[str], first: int, last: int) -> _Unreadable | None:
             return _Unreadable(number, f"holds the invisible character {found}. Delete it, or type a plain space")
         if found := lookalike(unquoted):
             return _Unreadable(number, f"holds the full-width or typographic {found}. Type it again in ASCII")
+        if line.startswith("```"):
+            return _Unreadable(number, "is a Markdown code fence. Delete the ``` lines")
         if "\t" in unquoted:
             return _Unreadable(number, "holds a tab, which YAML does not allow. Use spaces")
         if re.search(r"\w-?\[\d+:\d+\]|\w[-_]\{\w+\}", unquoted) and re.search(r"[:-] +[\[{]", unquoted):
@@ -169,11 +171,12 @@ class _Builder:
         typed = self.text[getattr(event.start_mark, "index", 0) : getattr(event.end_mark, "index", 0)]
         if found := invisible(typed):
             self.faults.add(place, f"holds the invisible character {found}. Delete it, or type a plain space")
-        elif re.search("[\0\ud800-\udfff]", event.value):
+        value = re.sub("[\0\ud800-\udfff]", "", event.value)
+        if value != event.value:
             self.faults.add(place, "holds a NUL or a surrogate, which no command line can carry. Remove the escape")
         if not quoted and event.value in ("", "~", "null", "Null", "NULL"):
             return None
-        return Text(event.value, place, quoted)
+        return Text(value, place, quoted)
 
     def mapping(self, place: Place, depth: int) -> dict[Text, Tree]:
         own: dict[Text, Tree] = {}

@@ -20,7 +20,7 @@ def absolute(path: Text) -> Text:
 def with_paths(tree: Tree, faults: Faults, *keys: str) -> Tree:
     if not isinstance(tree, dict):
         return tree
-    paths = {key: value for key, value in tree.items() if key in keys and isinstance(value, Text) and "\0" not in value}
+    paths = {key: value for key, value in tree.items() if key in keys and isinstance(value, Text)}
     for path in paths.values():
         if not path:
             faults.add(path.place, "is empty. Give a path, or leave the key out")

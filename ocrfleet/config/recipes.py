@@ -30,11 +30,19 @@ def load_recipe(reference: str) -> Recipe:
     tree = _read(file, faults, ())
     recipe = None
     if tree is not None:
-        check_owned(tree, faults)
+        check_merged(tree, faults)
         recipe = build(Recipe, tree, Place(file), faults)
     faults.check()
     assert recipe
     return recipe
+
+
+def check_merged(recipe: dict[str, Tree], faults: Faults) -> None:
+    """What can be judged only once all overrides are in."""
+    check_owned(recipe, faults)
+    locks = sorted({file.stem.rpartition(".")[0] for file in SHIPPED.glob("locks/*.json")})
+    if isinstance(lock := recipe.get("lock"), Text) and not os.path.isabs(lock) and lock not in locks:
+        faults.add(lock.place, f'no shipped lock is named "{lock}". {suggest(lock, locks)}')
 
 
 def recipe_tree(key: Text, reference: Tree, faults: Faults, chain: tuple[Path, ...] = ()) -> dict[str, Tree] | None:

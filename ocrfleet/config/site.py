@@ -1,14 +1,14 @@
 """A whole site file, with its recipes merged in."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from ocrfleet.config.faults import Faults, Place, Text, Tree, locate
-from ocrfleet.config.flags import check_owned
 from ocrfleet.config.fleet import build_fleet, read_site_file
 from ocrfleet.config.layers import merge, normal_layer, overlay, with_paths
-from ocrfleet.config.recipes import recipe_tree
+from ocrfleet.config.recipes import check_merged, recipe_tree
 from ocrfleet.config.schema import build, known_keys
 from ocrfleet.core.conflicts import conflicts
 from ocrfleet.core.hostnames import expand
@@ -41,7 +41,7 @@ def load_site(path: Path | None = None, *, check_paths: bool = False) -> Site:
         faults.add(locate(tree, keys, Place(file)), message)
     if check_paths:
         for keys, local in _local_paths(site):
-            if not os.path.exists(local):
+            if not os.path.exists(local) and not re.search(r"\{(arch|python)\}", str(local)):
                 place = locate(tree | {"services": merged}, keys, Place(file))
                 faults.add(place, f"{local} does not exist. A relative path counts from the file that holds it")
     faults.check()
@@ -55,7 +55,7 @@ def _service(name: Text, written: dict[Text, Tree], hosts: list[str], faults: Fa
         faults.add(name.place, 'lacks the key "recipe". `ocrfleet recipes` lists the shipped ones')
     recipe = None if key is None else recipe_tree(key, overrides[key], faults)
     tree = merge(recipe or {}, normal_layer(overrides, faults))
-    check_owned(tree, faults)
+    check_merged(tree, faults)
     given = {"name": name, "hosts": hosts} | ({"recipe": ""} if recipe is None else {})
     return tree, build(Service, tree | given, name.place, faults, partial=recipe is None)
 
@@ -86,8 +86,7 @@ def _local_paths(site: Site) -> Iterator[tuple[tuple[str, ...], Path | str]]:
         paths[(*keys, "weights", "path")] = service.weights.path
         paths[(*keys, "lock")] = service.lock
         for package, wheel in service.packages.items():
-            if "{arch}" not in str(wheel.path) and "{python}" not in str(wheel.path):
-                paths[(*keys, "packages", package, "path")] = wheel.path
+            paths[(*keys, "packages", package, "path")] = wheel.path
         for title, patch in service.patches.items():
             paths[(*keys, "patches", title, "path")] = patch.path
             paths[(*keys, "patches", title, "git")] = patch.git

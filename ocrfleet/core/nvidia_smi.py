@@ -1,5 +1,6 @@
 """What nvidia-smi prints as CSV with a header."""
 
+import csv
 import re
 from collections.abc import Iterator
 
@@ -30,7 +31,7 @@ _ERRORS = {
     ),
 }
 _ALIASES = {"gpu_name": "name", "gpu_uuid": "uuid"}
-_COLUMN = re.compile(r"([a-z][\w.]*)(?: ?\[[^\]]*\])?")
+_COLUMN = re.compile(r"([a-z][\w.]*(?: \w+)*|)(?: ?\[[^\]]*\])?")
 _GPU_COLUMNS = {"index", "name", "uuid", "memory.total", "memory.used", "memory.free", "compute_cap"}
 _FAULT = re.compile(r"\[?(GPU is lost|GPU requires reset|ERR!)\]?")
 # What the last cell looks like when it is whole, for output that ends without a line break.
@@ -67,24 +68,34 @@ def parse_gpus(text: str, apps: str = "") -> Reading:
     return Reading(error=_error(lines), devices=list(devices.values()), truncated=truncated)
 
 
-def _cells(line: str) -> list[str]:
-    return [cell.strip().strip('"').strip() for cell in line.split(",")]
+def _cells(line: str, separator: str) -> list[str]:
+    try:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    except csv.Error:
+        return []
 
 
-def _header(cells: list[str]) -> list[str] | None:
-    columns = [_COLUMN.fullmatch(cell) for cell in cells]
+def _header(line: str) -> tuple[list[str], str] | None:
+    """The columns and their separator, which is not a comma once a spreadsheet has saved the file."""
+    separator = max(",;\t", key=line.count)
+    columns = [_COLUMN.fullmatch(cell.lower()) for cell in _cells(line, separator)]
     names = [_ALIASES.get(column[1], column[1]) for column in columns if column]
-    return names if len(names) == len(cells) and _GPU_COLUMNS & set(names) else None
+    if len(names) < len(columns) or not _GPU_COLUMNS & set(names):
+        return None  # A prompt's command line names columns too.
+    return names, separator
 
 
 def _rows(lines: list[str]) -> Iterator[tuple[Row, bool]]:
     """Each row by column, and whether it is whole. A cell that may have been cut is left empty."""
     columns: list[str] = []
+    separator = ","
     has_units = any(re.search(r"\d MiB", line) for line in lines)
     for number, line in enumerate(lines, 1):
-        cells = _cells(line)
-        if header := _header(cells):
-            columns = header
+        if not line:
+            continue
+        cells = _cells(line, separator)
+        if header := _header(line):
+            columns, separator = header
         elif columns and any(cells) and not line.startswith("```") and not _error([line]):
             unended = number == len(lines)
             short = len(cells) < len(columns)
@@ -107,7 +118,7 @@ def _is_read(column: str) -> bool:
 
 
 def _number(cell: str) -> int | None:
-    found = re.fullmatch(r"([0-9]{1,10})(?: ?MiB)?", cell)
+    found = re.fullmatch(r"([0-9]{1,10})(?:\.0)?(?: ?MiB)?", cell)
     return int(found[1]) if found else None
 
 

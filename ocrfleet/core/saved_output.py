@@ -21,7 +21,7 @@ _OTHER_OUTPUTS = {
     r"^NVIDIA-SMI version": ("the output of `nvidia-smi --version`", _GPU),
     r"NVSMI LOG|<nvidia_smi_log": ("the report of `nvidia-smi -q`", _GPU),
     r"(^|, ?)pid(,|$)": ("a list of processes, not of cards", _GPU),
-    r"^(index|name|uuid|timestamp),": ("a CSV header with no whole row: it was cut short", _GPU),
+    r"^(index|name|uuid|timestamp),": ("a CSV header with no row that fits it: it was cut short or edited", _GPU),
     r",.*(GPU-|NVIDIA|GeForce|Tesla|MiB)|^\d+, ": ("CSV without its header, so the columns are unknown", _GPU),
 }
 

@@ -31,7 +31,7 @@ class Service(Recipe):
     def _all_or_numbers(cls, value: object) -> object:
         if value == []:
             raise ValueError("is empty. Write all, or a list of device numbers")
-        return value if value == "all" else values.device_numbers(value)
+        return value if value == "all" else values.device_numbers(value, "all, or a list")
 
     @property
     def model(self) -> str:

@@ -15,7 +15,7 @@ T = TypeVar("T")
 _SYSTEM_FOLDERS = re.compile(
     r"/(bin|boot|dev|etc|lib|lib32|lib64|proc|run|sbin|sys|tmp|var/(tmp|run|lock|lib/ocrfleet))(/.*)?"
     r"|/usr/(?!local/).*|/usr/local/(Ascend|cuda|bin|etc|include|lib|lib64|sbin|share|src)"
-    r"|/(data|home|media|mnt|opt|root|srv|usr|var|var/(cache|lib|local|log|opt|spool))?"
+    r"|/(data|home(/[^/]+)?|media|mnt|opt|root|srv|usr|var|var/(cache|lib|local|log|opt|spool))?"
 )
 
 
@@ -57,8 +57,7 @@ def _root(value: str) -> str:
     folder = "/" + "/".join(parts)
     if _SYSTEM_FOLDERS.fullmatch(folder):
         raise ValueError(
-            f"{folder} belongs to the system, and `ocrfleet remove` deletes the root. "
-            "Name a folder for ocrfleet alone, such as /data/ocrfleet"
+            f"{folder} belongs to the system or to a user. Name a folder for ocrfleet alone, such as /data/ocrfleet"
         )
     return folder
 
@@ -71,10 +70,11 @@ def _service_name(value: str) -> str:
     return value
 
 
-def device_numbers(value: object) -> list[int]:
+def device_numbers(value: object, wanted: str = "a list") -> list[int]:
     items = value if isinstance(value, list | tuple) else str(value).split(",")
-    if not all(re.fullmatch(r"[0-9]{1,5}", str(item).strip()) for item in items):
-        raise ValueError("must be a list of device numbers, such as [0, 1, 2, 3]")
+    for item in items:
+        if not re.fullmatch(r"[0-9]{1,5}", str(item).strip()):
+            raise ValueError(f'"{item}" is not a device number. Write {wanted}, such as [0, 1, 2, 3]')
     numbers = sorted(int(item) for item in items)
     if len(set(numbers)) < len(numbers):
         raise ValueError("names a device twice. List each once")
@@ -93,7 +93,7 @@ Arch = Annotated[str, _among(("aarch64", "x86_64"), "a known architecture")]
 Check = Annotated[str, _among(CHECKS, "a check")]
 Chip = Annotated[str, _among(("A2", "A3", "310P"), "a chip generation that vLLM runs on")]
 CountOrShare = Annotated[int | str, BeforeValidator(_count_or_share)]
-DeviceNumbers = Annotated[list[int], BeforeValidator(device_numbers)]
+DeviceNumbers = Annotated[list[int], BeforeValidator(lambda value: device_numbers(value))]
 Dotted = Annotated[str, _like(r"\d+(\.\d+)*", "a version of numbers and dots, such as 2.31")]
 EnvName = Annotated[str, _like(r"[A-Za-z_]\w*", "a variable's name. Use letters, digits and _, and no digit first")]
 GitRef = Annotated[str, _like(r"\w[\w./+-]*", "a branch, a tag or a commit")]

@@ -75,6 +75,9 @@ def test_a_cycle_of_recipes_is_refused():
         ("devices: [0, 0]", "twice"),
         ("devices: []", "empty"),
         ("waive: cann_version", 'Did you mean "cann-version"'),
+        ("devices: All", "Write all, or a list"),
+        ("lock: vllm-0.13-cuda", 'Did you mean "vllm-0.13.0-cuda"'),
+        ('os_packages: {apt: "\\ud800"}', "surrogate"),
         ("python: 3.1", "3.10 or later"),
         ("serve: {--host: x}", "expose: direct"),
         ("serve: {api_key: s3cret}", "OCRFLEET_API_KEY"),
@@ -151,6 +154,7 @@ ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\
         (ALIASES, "aliases"),
         (HEAD + "---\n" + HEAD, "several YAML documents"),
         ("", "empty"),
+        (f"```yaml\n{HEAD}```\n", "code fence"),
     ],
 )
 def test_a_bad_site_is_refused_with_its_cause(text, cause):

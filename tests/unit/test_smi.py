@@ -59,7 +59,7 @@ def assert_cuts_never_lie(text, step=1, end=""):
 def assert_pastes_read_alike(text):
     indented = "".join("    " + line for line in text.splitlines(keepends=True))
     for pasted in (
-        f"[root@host ~]# smi info\n{text}[root@host ~]# ",
+        f"[root@host ~]# nvidia-smi --query-gpu=index,name,uuid\n{text}[root@host ~]# ",
         "\ufeff" + text.replace("\n", "\r\n"),
         text.replace(" ", "\u00a0"),
         text.replace("\n", "\n\n"),
@@ -111,6 +111,18 @@ def test_csv_is_read_by_header_with_pids_by_uuid():
         (0, 3028, [], True, "OK"),
         (1, None, [41, 42], False, "OK"),
     ]
+
+
+def test_csv_as_a_spreadsheet_saves_it():
+    quoted = "".join('"' + line.replace(", ", '","') + '"\n' for line in CSV.splitlines())
+    for saved in (
+        quoted,
+        CSV.replace(",", ";"),
+        CSV.replace(", ", "\t"),
+        CSV.replace("\n", ",\n"),
+        CSV.replace("name", "Name"),
+    ):
+        assert parse_gpus(saved) == parse_gpus(CSV)
 
 
 def test_a_lost_card_keeps_the_others():
