@@ -14,7 +14,7 @@ from ocrfleet.bundle.process import run
 from ocrfleet.bundle.source import Source, stated_hash
 from ocrfleet.bundle.store import Store
 from ocrfleet.bundle.urls import mirrored, public, split_login
-from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.core.errors import FleetError
 
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS": "", "GCM_INTERACTIVE": "never"}
 _GIVE_UP_STALLED = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "180"}
@@ -24,8 +24,11 @@ _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTOR
 
 class _Repository:
     def __init__(self, cache: Cache, folder: Path, url: str) -> None:
-        self.cache, self.folder, self.shown = cache, folder, public(url)
-        bare, login = split_login(url)
+        self.cache, self.folder, self.url, self.shown = cache, folder, url, public(url)
+        self._create()
+
+    def _create(self) -> None:
+        folder, (bare, login) = self.folder, split_login(self.url)
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         self.git("init", "--bare", "--template=")
@@ -57,19 +60,24 @@ class _Repository:
 
     def fetch(self, ref: str) -> str:
         """The commit of `ref`, with its trees. A server that cannot filter sends its files too."""
-        fetch = ("fetch", "--quiet", "--no-tags", "--filter=blob:none")
+        fetch = ["fetch", "--quiet", "--no-tags", "--filter=blob:none"]
+        by_id = re.fullmatch(r"[0-9a-f]{7,64}", ref)
         target = "FETCH_HEAD"
         try:
             self.git(*fetch, "--depth=1", "--", "origin", ref)
         except FleetError as error:
-            if re.fullmatch(r"[0-9a-f]{7,64}", ref) and not re.search("unable to access|could not read", str(error)):
+            if "dumb http" in str(error):
+                # A plain web server. With any trace of a filter, git would call itself without end.
+                self._create()
+                fetch.pop()
+            elif not by_id or re.search("unable to access|could not read", str(error)):
+                raise
+            if by_id:
                 # Some servers give out no commit by its id, and none by a short one.
                 self.git(*fetch, "origin", "+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*")
                 target = ref
-            elif "shallow" in str(error):
-                self.git(*fetch, "--", "origin", ref)
             else:
-                raise
+                self.git(*fetch, "--", "origin", ref)
         try:
             return self.git("rev-parse", "--verify", f"{target}^{{commit}}").decode().strip()
         except FleetError:
@@ -90,8 +98,6 @@ def git_source(store: Store, url: str, ref: str | None, file: str, name: str, sh
     def obtain(pin: Pin | None) -> Pin:
         if not shutil.which("git"):
             raise FleetError("git is not installed on the controller. Install it, or name the patch with `path`.")
-        if re.search(r"^[-+]|[\s:*\x00]", ref):
-            raise InputError(f"`ref` {ref!r} is not a branch, a tag or a commit.")
         with store.cache.workspace(key, name) as folder:
             try:
                 repository = _Repository(store.cache, folder / "git", mirrored(url, store.mirrors.urls))

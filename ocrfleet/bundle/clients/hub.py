@@ -2,7 +2,10 @@
 
 import glob
 import json
+import os
 import sys
+import threading
+import time
 from typing import Any
 
 
@@ -34,7 +37,15 @@ def huggingface(request: dict[str, Any]) -> dict[str, Any]:
     return {"commit": info.sha, "files": files}
 
 
+def follow(parent: int) -> None:
+    """End with a controller that was killed: the next run will be writing to the same folder."""
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)
+
+
 def main() -> None:
+    threading.Thread(target=follow, args=(os.getppid(),), daemon=True).start()
     request = json.load(sys.stdin)
     try:
         answer = {"modelscope": modelscope, "huggingface": huggingface}[request["hub"]](request)
