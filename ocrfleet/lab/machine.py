@@ -42,7 +42,8 @@ class Machine:
             *("--register=no", "--keep-unit", "--settings=no", "--resolv-conf=off", "--timezone=off"),
             *("--link-journal=no", "--console=passive", "--capability=CAP_NET_ADMIN"),
         ]
-        run_detached(argv, self._log, ENVIRONMENT)
+        # An nspawn that is killed would leave its lock files in /run.
+        run_detached(argv, self._log, {**ENVIRONMENT, "SYSTEMD_NSPAWN_LOCK": "0"})
 
     def wait_for_ssh(self, address: str) -> None:
         def answers() -> bool:

@@ -3,12 +3,10 @@
 import json
 import os
 import sys
+import time
+from typing import Any
 
-# Importing typing would add a third to the tools' start-up.
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import TypeAlias
-Json: "TypeAlias" = "dict[str, Any]"
+Json = dict[str, Any]
 
 FOLDER = "/etc/lab"
 # An engine's command line is this title, ..., its card's index, its memory in MiB. Unlike a file, that can be
@@ -36,8 +34,6 @@ def read_inventory() -> Json:
 
 def fail_if_told(inventory: Json) -> None:
     if error := inventory["error"]:
-        import time
-
         time.sleep(error.get("seconds", 0))
         print(error.get("output", ""))  # Both real tools print their errors on standard output.
         sys.exit(error.get("exit", 1))
