@@ -34,7 +34,7 @@ class Wheel:
         say(f"Downloading {path.name}, once.")
         DOWNLOADS.mkdir(exist_ok=True)
         # An environment that uv made has no pip.
-        pip = ["pip"] if importlib.util.find_spec("pip") else ["uv", "tool", "run", "--native-tls", "pip"]
+        pip = ["pip"] if importlib.util.find_spec("pip") else ["uv", "tool", "run", "pip"]
         with tempfile.TemporaryDirectory(dir=DOWNLOADS) as folder:
             target = ["--python-version=3.11", f"--platform={self.manylinux}_{arch}", "--only-binary=:all:"]
             wanted = f"{self.name}=={self.version}"

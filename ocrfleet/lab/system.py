@@ -21,6 +21,10 @@ NAME = "ocrfleet-lab"
 CACHE = Path("/var/cache") / NAME
 STATE = Path("/var/lib") / NAME
 
+# Flags in /proc/PID/stat.
+PF_EXITING = 0x4
+PF_KTHREAD = 0x200000
+
 # The Debian or Ubuntu package of each program or file that the lab needs.
 TOOLS = {
     "git": "git",
@@ -106,10 +110,21 @@ def processes(match: Callable[[list[str]], bool]) -> list[int]:
     found = []
     for pid in filter(str.isdigit, os.listdir("/proc")):
         with suppress(OSError):
-            raw = Path("/proc", pid, "cmdline").read_bytes()
+            raw = _command_line(Path("/proc", pid))
             if raw and match(os.fsdecode(raw).rstrip("\0").split("\0")):
                 found.append(int(pid))
     return found
+
+
+def _command_line(process: Path) -> bytes:
+    """Empty for kernel threads and dying processes. So it is in the middle of an exec, which we wait out."""
+    for _ in range(200):
+        if raw := (process / "cmdline").read_bytes():
+            return raw
+        if int((process / "stat").read_bytes().rpartition(b")")[2].split()[6]) & (PF_KTHREAD | PF_EXITING):
+            break
+        time.sleep(0.005)
+    return b""
 
 
 def kill(pids: list[int], how: signal.Signals = signal.SIGKILL) -> None:

@@ -5,7 +5,9 @@ import os
 import socket
 import subprocess
 import threading
+import time
 from collections import Counter
+from pathlib import Path
 
 from . import cards, device
 
@@ -27,6 +29,9 @@ class Engine:
         mib = device.memory_to_take(cards.read_inventory()["cards"][self.index], utilization)
         argv = [cards.ENGINE_TITLE, "-c", CORE, str(self.index), str(mib)]
         self.core = subprocess.Popen(argv, executable="/bin/sh", stdin=subprocess.PIPE, pass_fds=[node])
+        # Its command line, by which others find it, appears a moment after Popen returns.
+        while self.core.poll() is None and not Path(f"/proc/{self.core.pid}/cmdline").read_bytes():
+            time.sleep(0.001)
         fcntl.flock(node, fcntl.LOCK_UN)
         os.close(node)
         self.fingerprint = f"{socket.gethostname()}:{self.index}:{os.environ.get('LAB_TAG', '')}"
