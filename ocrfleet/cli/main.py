@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from ocrfleet.cli import inspect, site
+from ocrfleet.cli import changes, inspect, keys, lab, site, status
 from ocrfleet.core.errors import FleetError
 
 app = typer.Typer(
@@ -24,6 +24,10 @@ def commands() -> None:
 
 for command in (site.init, site.recipes, site.validate, inspect.inspect):
     app.command()(command)
+for command in (changes.plan, changes.deploy, changes.rollback, changes.remove, status.status):
+    app.command()(command)
+app.add_typer(keys.app, name="key")
+app.add_typer(lab.app, name="lab")
 
 
 def main() -> None:

@@ -1,7 +1,10 @@
 """What preflight can find, and how far each finding reaches."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
+
+from ocrfleet.core.errors import InputError
 
 # A finding stops the whole run, leaves out its host or its device, or only warns.
 Scope = Literal["run", "host", "device", "warning"]
@@ -30,18 +33,38 @@ CHECKS = {
 }
 
 
+def checked_waivers(words: Iterable[str]) -> set[str]:
+    """The checks that a command line names, each word holding one or several."""
+    names = {name.strip() for word in words for name in word.split(",")} - {""}
+    if unknown := names - CHECKS.keys():
+        raise InputError(f"There is no check {min(unknown)!r} to waive. The checks are {', '.join(CHECKS)}.")
+    return names
+
+
 @dataclass(frozen=True)
-class Finding:
-    host: str
+class Problem:
     check: str
     scope: Scope
-    problem: str
+    found: str
     remedy: str
     device: int | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A problem, and where it is."""
+
+    host: str
+    problem: Problem
     service: str | None = None
 
+    @property
+    def scope(self) -> Scope:
+        return self.problem.scope
+
     def __str__(self) -> str:
-        where = self.host if self.device is None else f"{self.host} device {self.device}"
-        waivable = self.check in CHECKS and self.scope != "warning"
-        waiver = f', or waive the check with "waive: [{self.check}]"' if waivable else ""
-        return f"{where}: {self.problem}. {self.remedy}{waiver}."
+        problem = self.problem
+        where = self.host if problem.device is None else f"{self.host} device {problem.device}"
+        waivable = problem.check in CHECKS and problem.scope != "warning"
+        waiver = f', or waive the check with "waive: [{problem.check}]"' if waivable else ""
+        return f"{where}: {problem.found}. {problem.remedy}{waiver}."

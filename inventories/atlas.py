@@ -1,0 +1,5 @@
+"""The site file's Ascend services, and its gateways."""
+
+from ocrfleet.inventory import groups
+
+globals().update(groups("ascend"))

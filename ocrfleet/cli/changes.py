@@ -1,0 +1,124 @@
+"""plan, deploy, rollback and remove."""
+
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ocrfleet.cli.output import JsonOption, YesOption, print_json
+from ocrfleet.cli.selection import LimitOption, ServiceOption, chosen_hosts, chosen_services
+from ocrfleet.core.findings import checked_waivers
+
+if TYPE_CHECKING:
+    from ocrfleet.rollout.run import Run
+
+WaiveOption = Annotated[list[str] | None, typer.Option(metavar="CHECK", help="Waive a check for this run.")]
+RepinOption = Annotated[bool, typer.Option("--repin", help="Accept files that differ from their pins in fleet.lock.")]
+
+
+def use_gevent() -> None:
+    """Before pyinfra is imported: unpatched, its timeouts never fire and its hosts take turns."""
+    from gevent import monkey
+
+    monkey.patch_all()
+
+
+def planned(
+    limit: Sequence[str] | None, service: Sequence[str] | None, waive: Sequence[str] | None, repin: bool
+) -> "Run":
+    use_gevent()
+    from ocrfleet.cli import engine
+    from ocrfleet.config import load_site
+    from ocrfleet.rollout.deploying import deploy_run
+
+    site, waived = load_site(), checked_waivers(waive or ())
+    services = chosen_services(site, service)
+    return deploy_run(engine.connect(site, chosen_hosts(site, services, limit)), site, services, waived, repin)
+
+
+def plan(
+    limit: LimitOption = None,
+    service: ServiceOption = None,
+    waive: WaiveOption = None,
+    repin: RepinOption = False,
+    check: Annotated[bool, typer.Option("--check", help="Exit 3 if a deploy would change something.")] = False,
+    json: JsonOption = False,
+) -> None:
+    """Run preflight and show what a deploy would do. Changes nothing."""
+    result = planned(limit, service, waive, repin).plan
+    from ocrfleet.plan.describe import as_json, as_text
+
+    if json:
+        print_json(as_json(result))
+    else:
+        print(as_text(result))
+    if result.blocked or result.left_out:
+        sys.exit(1)
+    if check and result.changes:
+        sys.exit(3)
+
+
+def deploy(
+    limit: LimitOption = None,
+    service: ServiceOption = None,
+    waive: WaiveOption = None,
+    repin: RepinOption = False,
+    yes: YesOption = False,
+    json: JsonOption = False,
+) -> None:
+    """Bring the hosts to what the site file says, without losing a request."""
+    run = planned(limit, service, waive, repin)
+    from ocrfleet.cli import engine
+
+    engine.carry_out(run, yes, json)
+
+
+def rollback(
+    limit: LimitOption = None,
+    service: ServiceOption = None,
+    waive: WaiveOption = None,
+    yes: YesOption = False,
+    json: JsonOption = False,
+) -> None:
+    """Go back to the previous release, and put a hold on the one that is left."""
+    use_gevent()
+    from ocrfleet.cli import engine
+    from ocrfleet.config import load_fleet
+    from ocrfleet.core.accelerators import ACCELERATORS
+    from ocrfleet.plan.rollback import plan_rollback
+    from ocrfleet.plan.wants import wants
+    from ocrfleet.rollout.run import Run
+    from ocrfleet.rollout.surveying import take_survey
+
+    fleet, waived = load_fleet(), checked_waivers(waive or ())
+    services = chosen_services(fleet, service)
+    hosts = chosen_hosts(fleet, services, limit, gateways=False)
+    state = engine.connect(fleet, hosts)
+    survey = take_survey(state, fleet, hosts, services, None, lambda host: wants(ACCELERATORS))
+    engine.carry_out(Run(state, fleet, survey, plan_rollback(fleet, survey, waived)), yes, json)
+
+
+def remove(
+    limit: LimitOption = None, service: ServiceOption = None, yes: YesOption = False, json: JsonOption = False
+) -> None:
+    """Drain and uninstall. --limit and --service may name what the site file no longer has."""
+    use_gevent()
+    from ocrfleet.cli import engine
+    from ocrfleet.cli.selection import hosts_to_clear
+    from ocrfleet.config import load_fleet
+    from ocrfleet.core.errors import InputError
+    from ocrfleet.plan.remove import plan_removal
+    from ocrfleet.plan.wants import wants
+    from ocrfleet.rollout.run import Run
+    from ocrfleet.rollout.surveying import take_survey
+
+    fleet = load_fleet()
+    hosts = hosts_to_clear(fleet, limit)
+    with_gateways = list(dict.fromkeys([*hosts, *fleet.gateways]))
+    state = engine.connect(fleet, with_gateways)
+    survey = take_survey(state, fleet, with_gateways, [], None, lambda host: wants(()))
+    known = {*fleet.members, *(name for snapshot in survey.snapshots.values() for name in snapshot.services)}
+    if unknown := set(service or ()) - known:
+        raise InputError(f"There is no service {min(unknown)}. The services are {', '.join(sorted(known))}.")
+    engine.carry_out(Run(state, fleet, survey, plan_removal(survey, hosts, service or ())), yes, json)

@@ -1,0 +1,78 @@
+"""pyinfra inside our own process. Call `changes.use_gevent` before importing this."""
+
+import contextlib
+import logging
+import runpy
+import sys
+from collections.abc import Sequence
+
+from pyinfra.api import BaseStateCallback, Config, Host, Inventory, State
+from pyinfra.api.connect import connect_all
+from pyinfra.api.deploy import add_deploy
+from pyinfra.api.exceptions import PyinfraError
+from pyinfra.api.operations import run_ops
+
+from ocrfleet.cli.output import print_json
+from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.core.site import Fleet
+from ocrfleet.inventory import host_data
+from ocrfleet.plan.describe import as_json, as_text
+from ocrfleet.plan.render import shipped
+from ocrfleet.rollout import guards
+from ocrfleet.rollout.current import adopt
+from ocrfleet.rollout.progress import say
+from ocrfleet.rollout.run import Run
+from ocrfleet.rollout.surveying import CONNECT_ERROR
+
+
+class KeepConnectErrors(BaseStateCallback):
+    @staticmethod
+    def host_connect_error(state: State, host: Host, error: Exception) -> None:
+        host.connector_data[CONNECT_ERROR] = str(error.args[0])
+
+
+def connect(fleet: Fleet, hosts: Sequence[str]) -> State:
+    guards.exit_on_signals()
+    # We report for ourselves.
+    for name in ("pyinfra", "paramiko"):
+        logging.getLogger(name).addHandler(logging.NullHandler())
+    inventory = Inventory(([(host, host_data(fleet, host)) for host in hosts], {}))  # type: ignore[no-untyped-call]
+    config = Config(CONNECT_TIMEOUT=min(10, fleet.ssh.timeout), PARALLEL=len(hosts))  # type: ignore[no-untyped-call]
+    state = State(inventory, config, check_for_changes=False)
+    state.add_callback_handler(KeepConnectErrors())  # type: ignore[no-untyped-call]
+    try:
+        connect_all(state)
+    except PyinfraError as error:
+        reasons = [f"{host.name}: {host.connector_data.get(CONNECT_ERROR, error)}" for host in inventory]
+        raise FleetError("\n".join([*reasons, "No host could be reached. Nothing was changed."])) from None
+    return state
+
+
+def confirm() -> None:
+    print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline()
+    if not answer:
+        raise InputError("\nNobody answered, so nothing was changed. Pass -y to go ahead without asking.")
+    if answer.strip().lower() not in ("y", "yes"):
+        raise FleetError("Nothing was changed.")
+
+
+def carry_out(run: Run, yes: bool, as_json_too: bool) -> None:
+    """Show the plan, ask, and run deploy.py on it."""
+    say(as_text(run.plan))
+    if not run.plan.blocked:
+        if run.plan.changes and not yes:
+            confirm()
+        adopt(run)
+        add_deploy(run.state, lambda: runpy.run_path(str(shipped("deploy.py"))))
+        # pyinfra raises once every host has failed, and each has said why.
+        with contextlib.suppress(PyinfraError):
+            run_ops(run.state)
+    complete = not (run.plan.blocked or run.failure or run.shortfall())
+    if as_json_too:
+        error = str(run.failure) if run.failure else None
+        print_json({"ok": complete, "error": error, "left_out": run.shortfall(), **as_json(run.plan)})
+    if not complete:
+        sys.exit(run.failure.exit_code if run.failure else 1)
+    if run.plan.changes:
+        say("Done.")

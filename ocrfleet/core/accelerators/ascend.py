@@ -1,0 +1,105 @@
+"""Huawei Ascend chips, and the CANN software that they need."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import ClassVar
+
+from ocrfleet.core import npu_smi
+from ocrfleet.core.accelerators.base import Accelerator, Hardware, Launch
+from ocrfleet.core.device import Device
+from ocrfleet.core.findings import Problem
+from ocrfleet.core.placement import parse_cpus
+from ocrfleet.core.site import Service
+from ocrfleet.core.snapshot import Machine
+from ocrfleet.core.versions import is_older
+
+HOME = "/usr/local/Ascend"
+VERSION_LINES = {"driver": r"^Version=(\S+)", "cann": r"^version=(\S+)", "nnal": r"^\s*Ascend-cann-atb\s*:\s*(\S+)"}
+
+
+def installed_version(machine: Machine, part: str) -> str | None:
+    file = machine.files.get(part)
+    match = re.search(VERSION_LINES[part], file.text, re.MULTILINE) if file else None
+    return match.group(1) if match else None
+
+
+class Ascend(Accelerator):
+    commands: ClassVar[Mapping[str, Sequence[str]]] = {
+        "npus": ["npu-smi", "info"],
+        "npu-map": ["npu-smi", "info", "-m"],
+        "npu-topology": ["npu-smi", "info", "-t", "topo"],
+    }
+    files: ClassVar[Mapping[str, Sequence[str]]] = {
+        "driver": [f"{HOME}/driver/version.info"],
+        "cann": [f"{HOME}/{home}/*-linux/ascend_toolkit_install.info" for home in ("ascend-toolkit/latest", "cann")],
+        "cann-env": [f"{HOME}/ascend-toolkit/set_env.sh", f"{HOME}/cann/set_env.sh"],
+        "nnal": [f"{HOME}/nnal/atb/latest/version.info"],
+        "nnal-env": [f"{HOME}/nnal/atb/set_env.sh"],
+    }
+    nodes = ("/dev/davinci*", "/dev/devmm_svm", "/dev/hisi_hdc")
+
+    def hardware(self, machine: Machine, wanted: Sequence[int]) -> Hardware:
+        info = machine.commands["npus"]
+        if info.status == 127:
+            return Hardware({}, problems=[Problem("driver", "run", "there is no npu-smi", "Install the driver")])
+        reading = npu_smi.parse_info(info.output)
+        problems = []
+        if reading.error or info.status:
+            cause = (reading.error or info.output).strip().rstrip(".")[:300]
+            problems.append(Problem("smi", "host", f"npu-smi fails: {cause}", "Repair the host"))
+        # The table numbers cards. The runtime takes logical ids, which differ on A3, on 310P and in virtual machines.
+        mapping = npu_smi.parse_mapping(machine.commands["npu-map"].output)
+        if reading.devices and not mapping:
+            problems.append(Problem("logical-ids", "host", "npu-smi info -m gives no logical ids", "Repair the host"))
+            mapping = {(device.card, device.chip): index for index, device in enumerate(reading.devices)}
+        devices = {}
+        for device in reading.devices:
+            if (device.card, device.chip) in mapping:
+                devices[mapping[device.card, device.chip]] = device
+            else:
+                problem = f"card {device.card} chip {device.chip} has no logical id and is not used"
+                problems.append(Problem("logical-ids", "warning", problem, "See npu-smi info -m"))
+        topology = npu_smi.parse_topology(machine.commands["npu-topology"].output)
+        return Hardware(devices, {number: parse_cpus(cpus) for number, cpus in topology.items()}, problems)
+
+    def check_host(self, service: Service, machine: Machine, hardware: Hardware) -> Iterator[Problem]:
+        driver, cann, nnal = (installed_version(machine, part) for part in ("driver", "cann", "nnal"))
+        wanted = service.requires
+        if not driver:
+            yield Problem("driver", "run", f"{HOME}/driver/version.info names no driver", "Install the driver")
+        elif wanted.driver and is_older(driver, wanted.driver):
+            # Upstream names no minimum, so this is no reason to refuse.
+            problem = f"the driver is {driver}, and {service.recipe} is known to run on {wanted.driver} and later"
+            yield Problem("driver", "warning", problem, "Upgrade it if engines fail to start")
+        if not cann or not machine.files["cann-env"]:
+            problem = f"CANN is not in {HOME}, and {service.recipe} needs {wanted.cann or 'it'}"
+            yield Problem("cann-version", "run", problem, "Install it")
+        elif wanted.cann and cann.lower() != wanted.cann.lower():
+            problem = f"CANN is {cann}, but {service.recipe} needs {wanted.cann}"
+            yield Problem("cann-version", "run", problem, "Install it")
+        if not nnal or not machine.files["nnal-env"]:
+            yield Problem("nnal", "run", f"NNAL (libatb.so) is not in {HOME}/nnal", "Install CANN's nnal package")
+        elif cann and nnal.lower() not in (cann.lower(), (wanted.cann or "").lower()):
+            yield Problem("nnal", "run", f"NNAL is {nnal}, but CANN is {cann}", "Install the same version of both")
+
+    def check_chip(self, service: Service, device: Device) -> Iterator[Problem]:
+        chips = service.requires.chips
+        if device.supported is False:
+            problem = f"{device.name} is a first-generation chip, which vLLM does not run on"
+            yield Problem("chip", "run", problem, "Take the host out of the service")
+        elif device.generation is None:
+            yield Problem("chip", "warning", f"{device.name} is a chip that we do not know", "The gate will tell")
+        elif chips and device.generation not in chips:
+            problem = f"{device.name} is an {device.generation} chip, but {service.recipe} is for {', '.join(chips)}"
+            yield Problem("chip", "run", problem, "Use a recipe for it")
+
+    def launch(self, machine: Machine, number: int, device: Device) -> Launch:
+        # Without the argument, ATB's script imports torch twice to learn the ABI.
+        scripts = [(machine.files["cann-env"], []), (machine.files["nnal-env"], ["--cxx_abi=1"])]
+        rows = rf"^\|\s*{device.card}\s+\S+\s*\|\s*[A-Za-z].*\n\|\s*{device.chip}\s.*?(\d+)\s*/\s*\d+\s*\|\s*$"
+        return Launch(
+            env={"ASCEND_RT_VISIBLE_DEVICES": str(number)},
+            scripts=[[file.path, *arguments] for file, arguments in scripts if file],
+            libraries=[f"{HOME}/driver/lib64{folder}" for folder in ("", "/common", "/driver")],
+            memory_gauge={"argv": self.commands["npus"], "pattern": rows},
+        )

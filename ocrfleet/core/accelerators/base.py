@@ -1,0 +1,58 @@
+"""What the planner asks of an accelerator."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from ocrfleet.core.device import Device
+from ocrfleet.core.findings import Problem
+from ocrfleet.core.site import Service
+from ocrfleet.core.snapshot import Machine
+
+
+@dataclass(frozen=True)
+class Hardware:
+    # By the id that the site file and the unit's name use.
+    devices: dict[int, Device]
+    near_cpus: dict[int, set[int]] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Launch:
+    """What an engine needs to use one device."""
+
+    env: dict[str, str] = field(default_factory=dict)
+    # Shell scripts to source, each with its arguments.
+    scripts: list[list[str]] = field(default_factory=list)
+    libraries: list[str] = field(default_factory=list)
+    # Commands to run as root before the engine. They may fail.
+    before: list[str] = field(default_factory=list)
+    # A command, and a pattern whose group finds the device's used MiB in its output.
+    memory_gauge: dict[str, object] | None = None
+
+
+class Accelerator(ABC):
+    # What the probe runs, reads (the first match of the globs), and finds the groups of.
+    commands: ClassVar[Mapping[str, Sequence[str]]] = {}
+    files: ClassVar[Mapping[str, Sequence[str]]] = {}
+    nodes: ClassVar[Sequence[str]] = ()
+    # Whether a device serves only one service.
+    exclusive: ClassVar[bool] = True
+
+    @abstractmethod
+    def hardware(self, machine: Machine, wanted: Sequence[int]) -> Hardware:
+        """The host's devices. `wanted` holds the ids that the site names, if it names any."""
+
+    @abstractmethod
+    def launch(self, machine: Machine, number: int, device: Device) -> Launch: ...
+
+    def check_host(self, service: Service, machine: Machine, hardware: Hardware) -> Iterator[Problem]:
+        yield from ()
+
+    def check_chip(self, service: Service, device: Device) -> Iterator[Problem]:
+        yield from ()
+
+    def memory_needed(self, service: Service, device: Device) -> int:
+        return service.requires.memory_mib

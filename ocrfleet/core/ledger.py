@@ -1,0 +1,43 @@
+"""A service's history. Every host of the service holds a copy, and the highest serial counts."""
+
+from collections.abc import Iterable
+
+from ocrfleet.core.recipe import Model
+
+
+class Ledger(Model):
+    serial: int = 0
+    # What completed across the service, oldest first. An entry has one release for each kind of platform.
+    history: list[list[str]] = []
+    # Releases that a rollback left.
+    held: list[str] = []
+    # Replicas for each host, by which an unreachable host counts against the floor.
+    roster: dict[str, int] = {}
+
+    def changed(self, **fields: object) -> "Ledger":
+        after = self.model_copy(update=fields)
+        return self if after == self else after.model_copy(update={"serial": self.serial + 1})
+
+    def completing(self, releases: set[str], roster: dict[str, int], keep: int) -> "Ledger":
+        history, last = self.history, set(self.history[-1] if self.history else ())
+        if last and (releases <= last or last <= releases):
+            # The same change, on fewer or more kinds of platform.
+            history = [*history[:-1], sorted(releases | last)]
+        elif releases:
+            history = [*(entry for entry in history if set(entry) != releases), sorted(releases)]
+        return self.changed(history=history[-keep:], held=sorted(set(self.held) - releases), roster=roster)
+
+    def going_back(self, running: set[str], whole: bool) -> "tuple[list[str], Ledger] | None":
+        """The releases to roll back to, and the ledger afterwards. `whole` says that every host takes part."""
+        unfinished = running - {release for entry in self.history for release in entry}
+        if unfinished and self.history:
+            return self.history[-1], self.changed(held=sorted({*self.held, *unfinished}))
+        if len(self.history) < 2:
+            return None
+        target, left = self.history[-2:]
+        held = sorted({*self.held, *left} - set(target))
+        return target, self.changed(history=self.history[:-1] if whole else self.history, held=held)
+
+
+def newest_ledger(found: Iterable[Ledger]) -> Ledger:
+    return max(found, key=lambda ledger: ledger.serial, default=Ledger())

@@ -1,0 +1,55 @@
+"""Which ports and cores a replica gets."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+# Each service on a host has a block of loopback ports, below the range that Linux gives to outgoing connections.
+BLOCKS = range(20000, 32000, 1000)
+# A replica's HTTP port, and after it those that vLLM's processes use among themselves.
+PORTS_PER_REPLICA = 20
+MAX_DEVICES = BLOCKS.step // PORTS_PER_REPLICA
+# With fewer cores, pinning starves the API process, which decodes the images.
+MIN_CORES = 4
+
+
+def free_block(taken_ports: Collection[int]) -> int | None:
+    return next((base for base in BLOCKS if not any(base <= port < base + BLOCKS.step for port in taken_ports)), None)
+
+
+def loopback_port(base: int, device: int) -> int:
+    return base + device * PORTS_PER_REPLICA
+
+
+def parse_cpus(text: str) -> set[int]:
+    spans = [part.split("-") for part in text.replace(" ", "").split(",") if part]
+    return {cpu for span in spans for cpu in range(int(span[0]), int(span[-1]) + 1)}
+
+
+def format_cpus(cpus: Sequence[int]) -> str:
+    spans: list[list[int]] = []
+    for cpu in sorted(cpus):
+        if spans and spans[-1][1] == cpu - 1:
+            spans[-1][1] = cpu
+        else:
+            spans.append([cpu, cpu])
+    return ",".join(str(low) if low == high else f"{low}-{high}" for low, high in spans)
+
+
+def cpu_sets(devices: Sequence[int], near: Mapping[int, set[int]], online: Sequence[int]) -> dict[int, str]:
+    """Disjoint cores for each of a host's devices, near it where that is known, or none where cores are few.
+
+    It takes all the host's devices, in use or not, so that adding one restarts no other.
+    """
+    groups: dict[frozenset[int], list[int]] = {}
+    for device in sorted(devices):
+        groups.setdefault(frozenset(near.get(device, set()) & set(online)), []).append(device)
+    overlapping = sum(map(len, groups)) != len(frozenset().union(*groups))
+    if overlapping or any(len(cpus) < MIN_CORES * len(members) for cpus, members in groups.items()):
+        groups = {frozenset(online): sorted(devices)}
+    if len(devices) < 2 or len(online) < MIN_CORES * len(devices):
+        return {}
+    sets = {}
+    for cpus, members in groups.items():
+        share = len(cpus) // len(members)
+        for index, device in enumerate(members):
+            sets[device] = format_cpus(sorted(cpus)[index * share : (index + 1) * share])
+    return sets

@@ -1,0 +1,77 @@
+"""A release: all that decides how an engine behaves, named by its hash."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from ocrfleet.core.argv import serve_env, serve_flags
+from ocrfleet.core.artifacts import Runtime, Weights, digest
+from ocrfleet.core.recipe import AcceleratorName, Gate, Model
+from ocrfleet.core.site import Service
+
+
+class Release(Model):
+    accelerator: AcceleratorName
+    runtime: str
+    weights: str
+    flags: list[str]
+    env: dict[str, str]
+    model: str
+    gate: Gate
+    start_timeout: int
+    # The first replica's public port, with `expose: direct`.
+    direct_port: int | None = None
+    # What the runtime holds, so that a plan can say what changes.
+    packages: dict[str, str]
+    patches: dict[str, str]
+
+    @cached_property
+    def id(self) -> str:
+        # Without defaults, so that a field which a later version adds renames no release.
+        return digest(self.model_dump(mode="json", exclude_defaults=True))
+
+
+def release_for(service: Service, runtime: Runtime, weights: Weights) -> Release:
+    return Release(
+        accelerator=service.accelerator,
+        runtime=runtime.id,
+        weights=weights.id,
+        flags=serve_flags(service),
+        env=serve_env(service),
+        model=service.model,
+        gate=service.gate,
+        start_timeout=service.start_timeout,
+        direct_port=service.port if service.expose == "direct" else None,
+        packages={
+            wheel.name.split("-")[0]: f"{wheel.name.split('-')[1]} {wheel.sha256[:8]}" for wheel in runtime.wheels
+        },
+        patches={edit.name: digest(edit.model_dump(exclude_defaults=True)) for edit in runtime.edits},
+    )
+
+
+def flags_by_name(flags: list[str]) -> dict[str, list[str]]:
+    named: dict[str, list[str]] = {}
+    values: list[str] = []
+    for word in flags:
+        if word.startswith("--"):
+            values = named.setdefault(word.split("=")[0], [])
+        values.append(word)
+    return named
+
+
+def changed_names(old: Mapping[str, object], new: Mapping[str, object]) -> str:
+    names = [name for name in {**old, **new} if old.get(name) != new.get(name)]
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+
+
+def differences(old: Release, new: Release) -> str:
+    """What changes, by name alone: a value may be a secret."""
+    named = {
+        "packages": changed_names(old.packages, new.packages),
+        "patches": changed_names(old.patches, new.patches),
+        "flags": changed_names(flags_by_name(old.flags), flags_by_name(new.flags)),
+        "env": changed_names(old.env, new.env),
+    }
+    whole = {"weights": "weights", "gate": "gate", "start_timeout": "start_timeout", "direct_port": "expose or port"}
+    parts = [f"{kind} ({names})" for kind, names in named.items() if names]
+    parts += [label for field, label in whole.items() if getattr(old, field) != getattr(new, field)]
+    return "changed " + ", ".join(parts or ["runtime" if old.runtime != new.runtime else "order of flags"])

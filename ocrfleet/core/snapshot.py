@@ -1,0 +1,139 @@
+"""A host as its probe reports it."""
+
+from pathlib import PurePosixPath
+from typing import Any
+
+from pydantic import BaseModel
+
+from ocrfleet.core.keys import KeySet
+from ocrfleet.core.ledger import Ledger
+from ocrfleet.core.release import Release
+
+
+class Python(BaseModel):
+    path: str
+    headers: bool
+    headers_package: str | None = None
+
+
+class Listener(BaseModel):
+    port: int
+    # Set when the process is one of ours.
+    unit: str | None
+    process: str
+
+
+class Output(BaseModel):
+    status: int
+    output: str
+
+
+class File(BaseModel):
+    path: str
+    text: str
+
+
+class Machine(BaseModel):
+    arch: str
+    glibc: str
+    systemd: bool
+    cpus: list[int]
+    system_python: str
+    pythons: dict[str, Python | None]
+    package_manager: str | None
+    packages: list[str]
+    tools: dict[str, str | None]
+    haproxy: str | None
+    free_bytes: int
+    state_free_bytes: int
+    closed_folder: str | None
+    listeners: list[Listener]
+    owners: dict[int, str]
+    commands: dict[str, Output]
+    files: dict[str, File | None]
+    node_groups: list[str]
+    blobs: list[str]
+
+
+class Replica(BaseModel):
+    instance: str | None
+    good: str | None
+    state: str
+    drift: str | None = None
+    trees: list[str] = []
+    port: int | None = None
+    direct: bool | None = None
+    model: str | None = None
+    error: str | None = None
+    warning: str | None = None
+    since: str | None = None
+
+    @property
+    def ready(self) -> bool:
+        return self.state == "ready"
+
+    @property
+    def release(self) -> str | None:
+        return release_of(self.instance) if self.instance else None
+
+
+def release_of(instance: str) -> str:
+    return PurePosixPath(instance).parent.name
+
+
+class InstalledService(BaseModel):
+    base_port: int | None = None
+    drain_timeout: int | None = None
+    ledger: Ledger = Ledger()
+    replicas: dict[int, Replica] = {}
+    releases: dict[str, Release] = {}
+    # The hash of each of the releases' small files.
+    files: dict[str, str] = {}
+
+
+class Proxy(BaseModel):
+    config: str
+    unit: str
+    running: bool
+    drift: str | None
+    ports: list[int]
+    tls: bool
+    # On a gateway: what it was rendered from.
+    routes: dict[str, Any] = {}
+
+
+class Lease(BaseModel):
+    name: str = "another run"
+    since: str = "a moment ago"
+    alive: bool
+
+
+class Installation(BaseModel):
+    """What we have put on a host."""
+
+    root: str | None = None
+    python: str | None = None
+    # Counts the runs that have held the host's lease.
+    epoch: int = 0
+    agent: str | None = None
+    lease: Lease | None = None
+    keys: KeySet | None = None
+    keys_applied: bool = False
+    tls: str | None = None
+    services: dict[str, InstalledService] = {}
+    proxies: dict[str, Proxy] = {}
+
+    def service(self, name: str) -> InstalledService:
+        return self.services.get(name) or InstalledService()
+
+
+class Snapshot(Installation):
+    machine: Machine
+    # Each sealed runtime and model folder, and its damage.
+    trees: dict[str, str | None] = {}
+    garbage: list[str] = []
+
+    @property
+    def unit_python(self) -> str:
+        """The interpreter that our units run their hooks with."""
+        return self.python or self.machine.system_python

@@ -1,0 +1,50 @@
+"""The fleet's endpoints and replicas, from what its hosts say."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+
+from ocrfleet.core.snapshot import Installation
+from ocrfleet.onhost.layout import GATEWAY
+
+Row = dict[str, object]
+
+
+def url(address: str, port: int, tls: bool = False) -> str:
+    return f"{'https' if tls else 'http'}://{f'[{address}]' if ':' in address else address}:{port}/v1"
+
+
+def endpoints(found: Mapping[str, Installation], services: Collection[str], address: Callable[[str], str]) -> list[Row]:
+    """Gateways first."""
+    gateways: list[Row] = []
+    hosts: list[Row] = []
+    for host, installation in found.items():
+        gateway = installation.proxies.get(GATEWAY)
+        for name, route in gateway.routes.items() if gateway and gateway.running else ():
+            link = url(address(host), route["port"], bool(gateway and gateway.tls))
+            gateways.append({"service": name, "url": link, "model": route["model"], "host": host})
+        for name, service in installation.services.items():
+            front = installation.proxies.get(name)
+            replicas = list(service.replicas.values())
+            links = {url(address(host), each.port): each.model for each in replicas if each.direct and each.port}
+            if front and front.running and replicas:
+                links[url(address(host), front.ports[0], front.tls)] = replicas[0].model
+            hosts += [{"service": name, "url": link, "model": model, "host": host} for link, model in links.items()]
+    return [row for row in gateways + hosts if not services or row["service"] in services]
+
+
+def replicas(found: Mapping[str, Installation], services: Collection[str]) -> Iterator[Row]:
+    for host, installation in found.items():
+        for name, service in installation.services.items():
+            if services and name not in services:
+                continue
+            front = installation.proxies.get(name)
+            for device, replica in service.replicas.items():
+                cut_off = replica.ready and not replica.direct and not (front and front.running)
+                yield {
+                    "host": host,
+                    "service": name,
+                    "device": device,
+                    "release": replica.release,
+                    "state": "no-front" if cut_off else replica.state,
+                    "since": replica.since,
+                    "error": replica.error or replica.warning,
+                }

@@ -1,0 +1,84 @@
+"""The `onhost` package in the two forms that reach hosts: a line on standard input, and an archive for the units."""
+
+import base64
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ocrfleet import onhost
+from ocrfleet.core.errors import FleetError
+from ocrfleet.onhost.server import MARK
+
+# The rest of standard input stays for the program. Nothing is written to the host, and no argument holds data.
+COMMAND = "python3 -I -S -B -c 'import sys; exec(sys.stdin.buffer.readline())'"
+
+LOADER = """
+import importlib.util, sys
+if sys.version_info < (3, 7):
+    sys.exit("python3 is %d.%d, and ocrfleet needs 3.7 or later on hosts" % sys.version_info[:2])
+class Loader:
+    def find_spec(self, name, path=None, target=None):
+        if name in SOURCES:
+            return importlib.util.spec_from_loader(name, self, is_package="." not in name)
+    def create_module(self, spec):
+        return None
+    def exec_module(self, module):
+        exec(compile(SOURCES[module.__name__], module.__name__, "exec"), module.__dict__)
+sys.meta_path.insert(0, Loader())
+"""
+
+
+class HostError(FleetError):
+    """A host did not do what was asked. The message does not name it."""
+
+
+@cache
+def sources() -> dict[str, str]:
+    return {path.stem: path.read_text("utf-8") for path in sorted(Path(onhost.__file__).parent.glob("*.py"))}
+
+
+@cache
+def loader() -> str:
+    modules = {f"onhost.{name}".removesuffix(".__init__"): text for name, text in sources().items()}
+    return base64.b64encode(zlib.compress(f"SOURCES = {modules!r}\n{LOADER}".encode())).decode()
+
+
+def first_line(verb: str, arguments: Mapping[str, object]) -> str:
+    """What makes COMMAND call a function of `onhost`."""
+    load = f"import base64, json, zlib; exec(zlib.decompress(base64.b64decode('{loader()}')))"
+    return f"{load}; import onhost.server; onhost.server.main({verb!r}, json.loads({json.dumps(arguments)!r}))\n"
+
+
+@cache
+def agent_archive() -> bytes:
+    """The same bytes on every controller: no times, and no compression."""
+    files = {f"onhost/{name}.py": text for name, text in sources().items()}
+    # By its real path, since a deploy may move the link while a hook still has modules to import.
+    files["__main__.py"] = (
+        "import os, sys\nsys.path[0] = os.path.realpath(sys.path[0])\nfrom onhost.__main__ import main\nmain()\n"
+    )
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, text in files.items():
+            archive.writestr(zipfile.ZipInfo(name), text)
+    return buffer.getvalue()
+
+
+def parse_message(line: str) -> dict[str, Any]:
+    """One of the host's messages. Banners and shell profiles give an empty one."""
+    message: dict[str, Any] = json.loads(line.removeprefix(MARK)) if line.startswith(MARK) else {}
+    if "error" in message:
+        raise HostError(message["error"])
+    return message
+
+
+def parse_result(lines: Iterable[str], errors: str) -> Any:
+    for line in lines:
+        if "result" in (message := parse_message(line)):
+            return message["result"]
+    raise HostError(errors.strip()[-500:] or "it gave no answer")

@@ -1,0 +1,65 @@
+"""pyinfra inventories made from the site file."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from ocrfleet.config import load_site
+from ocrfleet.core.errors import InputError
+from ocrfleet.core.recipe import AcceleratorName
+from ocrfleet.core.selection import matching
+from ocrfleet.core.site import Fleet
+from ocrfleet.facts.addresses import host_key_policy
+from ocrfleet.rollout import guards
+from ocrfleet.rollout.current import SERVICES
+
+__all__ = ["groups"]
+
+Group = list[tuple[str, dict[str, object]]]
+
+
+def host_data(fleet: Fleet, host: str) -> dict[str, object]:
+    ssh = fleet.ssh
+    data = {
+        "ssh_user": ssh.user,
+        "ssh_port": ssh.port,
+        "ssh_key": ssh.key and str(ssh.key),
+        "ssh_config_file": ssh.config_file and str(ssh.config_file),
+        "ssh_strict_host_key_checking": host_key_policy(fleet, host),
+        "_sudo": ssh.sudo,
+    }
+    return {key: value for key, value in data.items() if value}
+
+
+def check_selection(named: dict[str, Sequence[str]]) -> None:
+    import click
+
+    context = click.get_current_context(silent=True)
+    options = context.params if context else {}
+    everyone = [host for members in named.values() for host in members]
+    # pyinfra adds the groups "all" and the inventory file's name.
+    stem = str(options.get("inventory", "all")).rsplit("/", 1)[-1].removesuffix(".py")
+    named = {"all": everyone, stem: everyone, **named}
+    chosen = matching(options.get("limit") or ["all"], named)
+    excluded = options.get("exclude") or ()
+    if all(any(host in named.get(each, ()) or fnmatchcase(host, each) for each in excluded) for host in chosen):
+        raise InputError("--exclude leaves no host.")
+
+
+def groups(accelerator: AcceleratorName | None = None) -> dict[str, Group]:
+    """A group for each service on this accelerator, or on any, and one for the gateways."""
+    with guards.plain_errors():
+        guards.refuse_flags()
+        guards.exit_on_signals()
+        site = load_site()
+        services = [name for name, service in site.services.items() if accelerator in (None, service.accelerator)]
+        if not services:
+            raise InputError(f"{site.file} has no service on {accelerator}. Use inventories/all.py, or add one.")
+        named: dict[str, Sequence[str]] = {name: site.members[name] for name in services}
+        if site.gateways:
+            named["gateways"] = site.gateways
+        check_selection(named)
+    return {
+        # pyinfra drops every host that is not in a group called "all".
+        ("all-service" if name == "all" else name): [(h, {**host_data(site, h), SERVICES: services}) for h in hosts]
+        for name, hosts in named.items()
+    }

@@ -1,0 +1,21 @@
+"""The commands that our units run: `current.pyz MODULE.FUNCTION ARGUMENT...`."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+
+from .errors import HostError
+
+
+def main() -> None:
+    # Units give us the engine's home, where root must leave no file of its own.
+    os.chdir("/")
+    os.environ["HOME"] = os.path.expanduser("~root")
+    os.umask(0o022)
+    module, function = sys.argv[1].split(".")
+    try:
+        getattr(importlib.import_module(f"{__package__}.{module}"), function)(*sys.argv[2:])
+    except HostError as error:
+        sys.exit(str(error))

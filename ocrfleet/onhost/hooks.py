@@ -1,0 +1,107 @@
+"""What a replica's unit runs around the engine, so that every start is gated and every stop is drained."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+from pathlib import Path
+
+from . import audit, files, gate, journal, pool, slots, switch, system
+from .errors import HostError
+from .layout import Json
+from .replica import FAILED, IN, OUT, QUEUED, STARTING, Replica
+
+# How long an engine gets to obey SIGTERM.
+STOP_SECONDS = 30
+
+
+def engine_pid() -> int:
+    return int(os.environ.get("MAINPID") or 0)
+
+
+def is_alive(pid: int) -> bool:
+    status = files.read_text(Path(f"/proc/{pid}/stat"))
+    return status is not None and status.rsplit(")", 1)[-1].split()[0] != "Z"
+
+
+def end_engine() -> None:
+    """The unit's own stop timeout must allow for a drain, which is far too long for a hung engine."""
+    pid = engine_pid()
+    with contextlib.suppress(ProcessLookupError):
+        if pid:
+            os.kill(pid, signal.SIGTERM)
+            if not system.wait_until(lambda: not is_alive(pid), STOP_SECONDS):
+                os.kill(pid, signal.SIGKILL)
+
+
+def queue(service: str, device: str) -> None:
+    """Before the engine: settle an interrupted switch, then wait for a turn and for the card's memory."""
+    replica = Replica(service, device)
+    switch.settle_after_reboot(replica)
+    settings = replica.settings
+    if not settings:
+        raise HostError(f"{replica.current}/replica.json is missing or damaged. Run ocrfleet deploy")
+    start = {"instance": replica.current, "port": settings["port"], "direct": settings["direct"], "problem": None}
+    pool.move(replica, QUEUED, **start)
+    system.wait_until(lambda: slots.take(replica, settings), float("inf"), 0.2)
+    slots.wait_for_memory(replica, settings)
+    replica.note(stage=STARTING)
+
+
+def prove(replica: Replica, settings: Json) -> str | None:
+    """Wait for the engine and gate it. Gives a warning, or raises."""
+    pid, timeout = engine_pid(), settings["start_timeout"]
+    if not system.wait_until(lambda: not is_alive(pid) or gate.is_healthy(settings["port"]), timeout, 0.2):
+        raise HostError(f"the engine did not answer within start_timeout ({timeout} s)")
+    if not is_alive(pid):
+        raise HostError("the engine exited while starting")
+    fault = gate.misreading(replica.live["instance"], settings)
+    if fault and settings["gate"]["mode"] == "enforce":
+        raise HostError(fault)
+    return fault
+
+
+def admit(service: str, device: str) -> None:
+    """After the engine has been started: let it into the pool once it reads."""
+    replica = Replica(service, device)
+    settings = files.read_json(Path(replica.live["instance"]) / "replica.json")
+    try:
+        warning = prove(replica, settings)
+    except HostError as error:
+        replica.note(problem=str(error))
+        end_engine()
+        raise
+    pool.move(replica, IN, error=None, warning=warning, since=audit.now())
+    print(f"gate: {warning or 'passed'}")
+    # A full disk must not keep a sound replica from serving.
+    with contextlib.suppress(OSError):
+        slots.mark_warm(replica, settings)
+    slots.give_back(replica)
+
+
+def leave(service: str, device: str) -> None:
+    """Before a stop: finish the requests in flight, which vLLM itself would abort."""
+    if engine_pid():
+        pool.drain(Replica(service, device))
+        end_engine()
+
+
+def evict(service: str, device: str) -> None:
+    """After any stop: out of the pool, and note why if nobody asked for the stop."""
+    replica = Replica(service, device)
+    live = replica.live
+    pool.move(replica, OUT)
+    slots.give_back(replica)
+    if live.get("stage") not in (STARTING, IN):
+        return
+    problem = live.get("problem") or ("the engine died" if live["stage"] == IN else "the engine exited while starting")
+    cause = journal.first_error(journal.of_start(os.environ["INVOCATION_ID"]))
+    ending = f"{os.environ.get('EXIT_CODE')} {os.environ.get('EXIT_STATUS')}"
+    if cause:
+        problem += f". First error in its log: {cause}"
+    elif "the engine exited" in problem or "died" in problem:
+        problem += f" ({ending})"
+    replica.note(stage=FAILED, error=problem)
+    if problem != live.get("error"):
+        audit.record("replica failed", service=service, device=replica.device, error=problem)

@@ -1,0 +1,45 @@
+"""Where things lie on a host, and what they are called. The controller reads these names too."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, Dict
+
+Json = Dict[str, Any]
+
+# The version of every JSON file that is stored on hosts.
+FORMAT = 1
+
+ETC = Path("/etc/ocrfleet")
+STATE = Path("/var/lib/ocrfleet")
+RUN = Path("/run/ocrfleet")
+UNITS = Path("/etc/systemd/system")
+
+HOST_FILE = STATE / "host.json"
+AUDIT_LOG = STATE / "audit.log"
+SERVICES = STATE / "services"
+HOMES = STATE / "home"
+KEYS = ETC / "keys"
+TLS = ETC / "tls.pem"
+
+ENGINE_USER = "ocrfleet"
+PROXY_USER = "ocrfleet-proxy"
+
+# A proxy is named after the service that it fronts, or is the gateway.
+GATEWAY = "gateway"
+
+
+def replica_unit(service: str, device: int) -> str:
+    return f"ocrfleet-{service}@{device}.service"
+
+
+def switch_unit(service: str, device: int) -> str:
+    return f"ocrfleet-{service}-switch@{device}.service"
+
+
+def proxy_unit(name: str) -> str:
+    return "ocrfleet-gateway.service" if name == GATEWAY else f"ocrfleet-{name}-front.service"
+
+
+def agent_link(root: str) -> Path:
+    return Path(root) / "agent" / "current.pyz"

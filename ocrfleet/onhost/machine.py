@@ -1,0 +1,113 @@
+"""The machine as we find it: system, tools, Pythons, disks and accelerators."""
+
+from __future__ import annotations
+
+import glob
+import grp
+import json
+import os
+import re
+import shutil
+import stat
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from . import files, os_packages, processes, system
+from .layout import STATE, Json
+
+# Fixed places come before PATH, so that two operators' logins find the same interpreter.
+PYTHON_PLACES = ("/usr/bin", "/usr/local/bin", "/usr/local/python*/bin", "/opt/python*/bin", "/opt/*conda*/bin")
+ASK_PYTHON = (
+    "import json, sys, sysconfig;"
+    "print(json.dumps(['%d.%d' % sys.version_info[:2], sysconfig.get_paths()['include'] + '/Python.h']))"
+)
+
+
+def closed_folder(path: Path) -> str | None:
+    """The first folder on the way to `path` that the engines' user may not enter."""
+    folders = [folder for folder in (*reversed(path.parents), path) if folder.is_dir()]
+    return next((str(folder) for folder in folders if not folder.stat().st_mode & stat.S_IXOTH), None)
+
+
+def find_python(version: str, named: str | None) -> Json | None:
+    name = f"python{version}"
+    places = [path for place in PYTHON_PLACES for path in sorted(glob.glob(f"{place}/{name}"))]
+    for candidate in [named] if named else [*places, system.which(name)]:
+        if not candidate or closed_folder(Path(candidate).resolve()):
+            continue
+        status, output = system.attempt([candidate, "-I", "-S", "-B", "-c", ASK_PYTHON], 20)
+        found, header = json.loads(output.splitlines()[-1]) if status == 0 and output else (None, "")
+        if found == version:
+            headers = os.path.exists(header)
+            package = None if headers else os_packages.headers_package(os.path.realpath(candidate))
+            return {"path": candidate, "headers": headers, "headers_package": package}
+    return None
+
+
+def free_bytes(path: Path) -> int:
+    return shutil.disk_usage(next(folder for folder in (path, *path.parents) if folder.exists())).free
+
+
+def first_file(patterns: list[str]) -> Json | None:
+    for pattern in patterns:
+        for path in sorted(glob.glob(pattern)):
+            if os.path.isfile(path):
+                with open(path, encoding="utf-8", errors="replace") as stream:
+                    return {"path": path, "text": stream.read(4096)}
+    return None
+
+
+def node_groups(patterns: list[str]) -> list[str]:
+    """The groups that a user must be in to open these device nodes."""
+    nodes = [os.stat(path) for pattern in patterns for path in glob.glob(pattern)]
+    ids = {node.st_gid for node in nodes if not node.st_mode & stat.S_IWOTH} - {0}
+    names = {group.gr_gid: group.gr_name for group in grp.getgrall()}
+    return sorted(names.get(number, str(number)) for number in ids)
+
+
+def glibc() -> str:
+    try:
+        return (os.confstr("CS_GNU_LIBC_VERSION") or "glibc 0").split()[1]
+    except (ValueError, OSError):
+        return "0"
+
+
+def haproxy_version() -> str | None:
+    match = re.search(r"version (\d+\.\d+)", system.attempt(["haproxy", "-v"])[1])
+    return match.group(1) if match else None
+
+
+def describe(root: str, wants: Json) -> Json:
+    """`wants` names the commands, files, nodes, packages and Pythons that the host's recipes care about."""
+    before = processes.owners()
+    with ThreadPoolExecutor() as pool:
+        results = dict(
+            zip(wants["commands"], pool.map(lambda argv: system.attempt(argv, 25), wants["commands"].values()))
+        )
+    return {
+        "arch": os.uname().machine,
+        "glibc": glibc(),
+        "systemd": Path("/run/systemd/system").is_dir(),
+        "cpus": sorted(os.sched_getaffinity(1)),
+        "system_python": "/usr/bin/python3" if is_same("/usr/bin/python3", sys.executable) else sys.executable,
+        "pythons": {version: find_python(version, wants["python"]) for version in wants["pythons"]},
+        "package_manager": os_packages.manager(),
+        "packages": os_packages.installed(wants["packages"].get(os_packages.manager(), [])),
+        "tools": {name: system.which(name) for name in ("haproxy", "git", "g++", "clang++")},
+        "haproxy": haproxy_version(),
+        "free_bytes": free_bytes(Path(root)),
+        "state_free_bytes": free_bytes(STATE),
+        "closed_folder": closed_folder(Path(root)),
+        "listeners": processes.listeners(),
+        # An engine that the tool listed may have started or stopped meanwhile.
+        "owners": {**before, **processes.owners()},
+        "commands": {name: {"status": status, "output": output} for name, (status, output) in results.items()},
+        "files": {name: first_file(patterns) for name, patterns in wants["files"].items()},
+        "node_groups": node_groups(wants["nodes"]),
+        "blobs": [path.name for path in files.children(Path(root) / "store")],
+    }
+
+
+def is_same(first: str, second: str) -> bool:
+    return os.path.realpath(first) == os.path.realpath(second)

@@ -1,0 +1,105 @@
+"""Which replicas a front sends requests to, and how one leaves without losing any.
+
+The truth is each replica's stage. It is applied to the running front and written into the configuration that a
+restarted or reloaded front reads, under one lock, so that neither can let in a replica that has not passed the gate.
+"""
+
+from __future__ import annotations
+
+import re
+import time
+
+from . import files, haproxy, processes, system
+from .replica import IN, LEAVING, OUT, Replica
+
+# The front's template has three servers for each device: see the reasons there.
+SERVER = re.compile(r"^\s*server (replica|spare|offer)(\d+) .*$", re.MULTILINE)
+BACKENDS = {"replica": "replicas", "spare": "replicas", "offer": "offers"}
+# With no front to hold new requests back, a replica under steady load never falls idle.
+DIRECT_DRAIN_SECONDS = 30
+GATEWAY_SECONDS = 15
+
+
+def lock_name(service: str) -> str:
+    return f"pool-{service}"
+
+
+def is_open(role: str, stage: object) -> bool:
+    return stage == IN or (stage == LEAVING and role != "offer")
+
+
+def with_stages(service: str, config: str) -> str:
+    def mark(line: re.Match[str]) -> str:
+        stage = Replica(service, line.group(2)).live.get("stage")
+        return line.group(0) + ("" if is_open(line.group(1), stage) else " disabled")
+
+    return SERVER.sub(mark, config)
+
+
+def apply(replica: Replica) -> None:
+    stage = replica.live.get("stage")
+    commands = [
+        f"set server {backend}/{role}{replica.device} state {'ready' if is_open(role, stage) else 'maint'}"
+        for role, backend in BACKENDS.items()
+    ]
+    haproxy.ask(replica.service, "; ".join(commands))
+
+
+def move(replica: Replica, stage: str, **details: object) -> None:
+    with files.locked(lock_name(replica.service)):
+        replica.note(stage=stage, **details)
+        apply(replica)
+
+
+def backend_figure(service: str, backend: str, field: str) -> int:
+    return int(haproxy.stats(service).get(f"{backend}/BACKEND", {}).get(field) or 0)
+
+
+def gateway_polls(service: str) -> dict[str, int]:
+    """How often each gateway has asked for the ready count. One that stops asking drops out."""
+    table = haproxy.ask(service, "show table gateways")
+    return {address: int(count) for address, count in re.findall(r"key=(\S+) .*http_req_cnt=(\d+)", table)}
+
+
+def wait_for_gateways(service: str) -> bool:
+    """Wait until every gateway has heard that nothing is on offer. A second poll shows that the first was acted on."""
+    before = gateway_polls(service)
+    if not before:
+        # A front that was just reloaded has not been asked yet.
+        if int(haproxy.info(service).get("Uptime_sec", 2)) >= 2:
+            return False
+        time.sleep(1)
+        before = gateway_polls(service)
+
+    def all_heard() -> bool:
+        return all(count >= before.get(gateway, 0) + 2 for gateway, count in gateway_polls(service).items())
+
+    system.wait_until(all_heard, GATEWAY_SECONDS)
+    return bool(before)
+
+
+def wait_until_idle(port: int, timeout: float) -> None:
+    """The kernel's count takes in the requests of a front's earlier process, which its statistics do not."""
+    quiet = 0
+
+    def is_idle() -> bool:
+        nonlocal quiet
+        quiet = 0 if processes.connections(port) else quiet + 1
+        return quiet >= 3
+
+    if not system.wait_until(is_idle, timeout, 0.05):
+        print(f"requests were still running after {timeout:g} s of draining")
+
+
+def drain(replica: Replica) -> None:
+    live, service, timeout = replica.live, replica.service, replica.drain_timeout
+    if live.get("stage") in (IN, LEAVING):
+        move(replica, LEAVING)
+        # A front with nothing ready answers 503, so the last replica stays until gateways have turned away.
+        if not backend_figure(service, "offers", "act") and wait_for_gateways(service):
+            system.wait_until(
+                lambda: not backend_figure(service, "replicas", "qcur") or backend_figure(service, "offers", "act"),
+                timeout,
+            )
+    move(replica, OUT)
+    wait_until_idle(live["port"], min(timeout, DIRECT_DRAIN_SECONDS) if live["direct"] else timeout)

@@ -1,0 +1,41 @@
+"""One look at a host, which changes nothing."""
+
+from __future__ import annotations
+
+import os
+
+from . import base, files, lease, machine, proxy, prune, replica, services, trees
+from .errors import HostError
+from .layout import HOST_FILE, KEYS, TLS, Json
+
+
+def state() -> Json:
+    """What we have installed, and how it is doing."""
+    if os.geteuid():
+        raise HostError('the SSH user is not root. Log in as root, or set "ssh: {sudo: true}"')
+    host = files.read_json(HOST_FILE)
+    root, keys, tls = host.get("root"), host.get("keys"), files.read_text(TLS)
+    return {
+        "root": root,
+        "python": host["python"] if os.path.exists(host.get("python", "")) else None,
+        "epoch": host.get("epoch", 0),
+        "agent": root and base.agent_digest(root),
+        "lease": lease.holder(),
+        "keys": keys,
+        "keys_applied": bool(keys) and files.read_text(KEYS) == proxy.key_lines(host["keys"]),
+        "tls": tls and files.sha256(tls),
+        "services": {name: services.describe(root, name) for name in replica.service_names()} if root else {},
+        "proxies": {name: proxy.describe(name) for name in proxy.names()},
+    }
+
+
+def everything(root: str | None, wants: Json) -> Json:
+    found = state()
+    ours = found["root"]
+    damage = trees.survey(ours) if ours else {}
+    return {
+        **found,
+        "machine": machine.describe(root or ours or "/", wants),
+        "trees": damage,
+        "garbage": [str(path) for path in prune.garbage(ours, damage)] if ours else [],
+    }

@@ -1,0 +1,61 @@
+"""Processes and sockets, from /proc. Ours are recognised by their cgroup."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+from pathlib import Path
+from typing import Iterable, Iterator
+
+from . import files
+from .layout import Json
+
+ESTABLISHED, LISTENING = "01", "0A"
+OUR_UNIT = re.compile(r"/(ocrfleet-[^/\n]+\.service)")
+
+
+def sockets(state: str) -> Iterator[tuple[int, str]]:
+    """The local port and the inode of each TCP socket in this state."""
+    for table in ("tcp", "tcp6"):
+        for line in (files.read_text(Path("/proc/net") / table) or "").splitlines()[1:]:
+            fields = line.split()
+            if fields[3] == state:
+                yield int(fields[1].rsplit(":", 1)[1], 16), fields[9]
+
+
+def connections(port: int) -> int:
+    return sum(local == port for local, _ in sockets(ESTABLISHED))
+
+
+def all_pids() -> list[int]:
+    return [int(name) for name in os.listdir("/proc") if name.isdigit()]
+
+
+def owners() -> dict[int, str]:
+    """The unit of each process of ours."""
+    found = ((pid, OUR_UNIT.search(files.read_text(Path(f"/proc/{pid}/cgroup")) or "")) for pid in all_pids())
+    return {pid: match.group(1) for pid, match in found if match}
+
+
+def socket_holders(pids: Iterable[int]) -> dict[str, int]:
+    holders = {}
+    for pid in pids:
+        with contextlib.suppress(OSError):
+            for descriptor in os.listdir(f"/proc/{pid}/fd"):
+                with contextlib.suppress(OSError):
+                    holders[os.readlink(f"/proc/{pid}/fd/{descriptor}")] = pid
+    return holders
+
+
+def listeners() -> list[Json]:
+    before = set(sockets(LISTENING))
+    ours, holders = owners(), socket_holders(all_pids())
+    found = []
+    # An engine that stopped or started meanwhile must not pass for a stranger.
+    for port, inode in sorted(before & set(sockets(LISTENING))):
+        pid = holders.get(f"socket:[{inode}]")
+        name = (files.read_text(Path(f"/proc/{pid}/comm")) or "").strip()
+        unit = ours.get(pid or 0)
+        found.append({"port": port, "unit": unit, "process": f"{name} (pid {pid})" if pid else "another process"})
+    return found

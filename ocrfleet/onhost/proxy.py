@@ -1,0 +1,168 @@
+"""Fronts and the gateway: installing a configuration, and reloading without dropping a connection."""
+
+from __future__ import annotations
+
+import os
+import signal
+from pathlib import Path
+
+from . import files, haproxy, pool, replica, system, units
+from .errors import HostError
+from .layout import ETC, GATEWAY, HOST_FILE, KEYS, STATE, TLS, Json, proxy_unit
+
+RECORDS = STATE / "proxies"
+# The templates have this line. The running process shows it, which tells us what it has loaded.
+DESCRIPTION = "description ocrfleet"
+
+
+def config_file(name: str) -> Path:
+    return ETC / f"{name}.cfg"
+
+
+def names() -> list[str]:
+    return [path.stem for path in files.children(RECORDS)]
+
+
+def record(name: str) -> Json:
+    return files.read_json(RECORDS / f"{name}.json")
+
+
+def fingerprint(name: str) -> str:
+    return files.sha256("\0".join(files.read_text(path) or "" for path in (config_file(name), KEYS, TLS)))[:12]
+
+
+def is_loaded(name: str) -> bool:
+    return haproxy.info(name).get("description") == f"ocrfleet {fingerprint(name)}"
+
+
+def is_needed(name: str) -> bool:
+    """A front runs while it has replicas, and no directly exposed one has its port."""
+    if name == GATEWAY:
+        return True
+    replicas = replica.of_service(name)
+    assigned = [each.settings for each in replicas if each.settings]
+    running = [each.live for each in replicas if each.live.get("stage") in (replica.IN, replica.LEAVING)]
+    taken = {settings["port"] for settings in assigned + running}
+    return any(not settings["direct"] for settings in assigned) and not taken & set(record(name)["ports"])
+
+
+def render(name: str) -> None:
+    """Write what HAProxy really reads. Runs before each start."""
+    config = (files.read_text(config_file(name)) or "").replace(DESCRIPTION, f"{DESCRIPTION} {fingerprint(name)}", 1)
+    if name == GATEWAY:
+        # Fronts that have withdrawn must stay out across a reload.
+        files.write(haproxy.run_folder(name) / "state", haproxy.ask(name, "show servers state") or "1\n")
+    else:
+        config = pool.with_stages(name, config)
+    files.write(haproxy.run_folder(name) / "haproxy.cfg", config)
+
+
+def catch_up(name: str) -> None:
+    """After a start: apply what changed while the process was coming up."""
+    with files.locked(pool.lock_name(name)):
+        for each in replica.of_service(name):
+            pool.apply(each)
+
+
+def reload(name: str) -> None:
+    """The old process finishes its requests while the new one takes over its sockets."""
+    with files.locked(pool.lock_name(name)):
+        check(config_file(name))
+        before = haproxy.info(name).get("Pid")
+        render(name)
+        unit = proxy_unit(name)
+        master = int(units.show([unit])[unit]["MainPID"])
+        if master:
+            os.kill(master, signal.SIGUSR2)
+        if not system.wait_until(lambda: haproxy.info(name).get("Pid", before) != before, 20, 0.05):
+            raise HostError(f"{unit} did not load its new configuration. See journalctl -u {unit}")
+
+
+def check(config: Path) -> None:
+    system.run(["haproxy", "-c", "-f", config])
+
+
+def converge(name: str) -> None:
+    """Start, reload or stop a proxy, so that what runs is what is on disk."""
+    unit = proxy_unit(name)
+    with files.locked(f"proxy-{name}"):
+        if not record(name):
+            return
+        state = units.show([unit])[unit]
+        if not is_needed(name):
+            if units.is_running(state) or state["UnitFileState"] == "enabled":
+                system.run(["systemctl", "disable", "--no-reload", "--now", unit], 900)
+            return
+        units.install(unit, record(name)["unit"])
+        if state["ActiveState"] != "active":
+            if system.attempt(["systemctl", "start", unit])[0]:
+                log = system.attempt(["journalctl", "-q", "-o", "cat", "-n", "12", "-u", unit])[1]
+                raise HostError(f"{unit} did not start:\n{log}")
+        elif not is_loaded(name):
+            reload(name)
+
+
+def install(name: str, config: str, unit: str, details: Json, tls: str | None) -> None:
+    """Put a configuration in place once HAProxy has accepted it. A failure leaves the running one as it was."""
+    previous = {path: files.read_text(path) for path in (config_file(name), RECORDS / f"{name}.json", TLS)}
+    try:
+        if tls:
+            files.write(TLS, tls, 0o600)
+        candidate = haproxy.run_folder(name) / "candidate.cfg"
+        files.write(candidate, config)
+        if name == GATEWAY:
+            files.write(haproxy.run_folder(name) / "state", "1\n")
+        check(candidate)
+        files.write(config_file(name), config, 0o600)
+        files.write_json(RECORDS / f"{name}.json", {**details, "unit": unit}, 0o600)
+        converge(name)
+    except HostError:
+        if previous[config_file(name)] is None:
+            uninstall(name)
+        for path, text in previous.items():
+            if text is not None:
+                files.write(path, text, 0o600)
+        raise
+    # They share the certificate.
+    for other in names():
+        if haproxy.info(other) and not is_loaded(other):
+            reload(other)
+
+
+def uninstall(name: str) -> None:
+    system.attempt(["systemctl", "stop", proxy_unit(name)], 900)
+    units.uninstall(proxy_unit(name))
+    files.remove(config_file(name))
+    files.remove(RECORDS / f"{name}.json")
+
+
+def key_lines(keys: Json) -> str:
+    return "".join(f"{key['sha256']}\n" for key in keys["keys"])
+
+
+def set_keys(keys: Json) -> None:
+    files.write(KEYS, key_lines(keys), 0o600)
+    files.update_json(HOST_FILE, keys=keys)
+    for name in names():
+        if haproxy.info(name):
+            converge(name)
+
+
+def describe(name: str) -> Json:
+    unit = proxy_unit(name)
+    state, details = units.show([unit])[unit], record(name)
+    text = details.pop("unit")
+    drift = None
+    if is_needed(name):
+        drift = units.drift(unit, text, state)
+        if state["ActiveState"] != "active" or state["UnitFileState"] != "enabled":
+            drift = "its unit is stopped or disabled"
+        elif not is_loaded(name):
+            drift = "it runs an older configuration"
+    return {
+        "config": files.sha256(files.read_text(config_file(name)) or ""),
+        "unit": files.sha256(text),
+        "running": state["ActiveState"] == "active",
+        "drift": drift,
+        **details,
+    }

@@ -1,0 +1,54 @@
+"""Deleting what no replica runs and no rollback can need."""
+
+from __future__ import annotations
+
+import contextlib
+from pathlib import Path
+
+from . import files, replica, services, trees
+from .errors import HostError
+from .layout import SERVICES
+
+
+def garbage(root: str, damage: dict[str, str | None]) -> list[Path]:
+    """Releases, instances and trees to delete, given each sealed tree's damage."""
+    found, in_use, wanted = [], set(), set()
+    for folder in files.children(Path(root) / "releases"):
+        service = folder.name
+        history = files.read_json(SERVICES / service / "service.json").get("ledger", {}).get("history", [])
+        instances = {link for each in replica.of_service(service) for link in (each.current, each.good) if link}
+        kept = {*map(replica.release_of, instances), *(release for entry in history for release in entry)}
+        for instance in instances:
+            with contextlib.suppress(HostError, KeyError):
+                settings = files.read_json(Path(instance) / "replica.json")
+                in_use |= {settings["runtime"], settings["weights"]}
+        for name, release in services.describe_releases(root, service).items():
+            if name in kept:
+                wanted |= {release["runtime"], release["weights"]}
+        for path in files.children(folder):
+            if path.name not in kept:
+                found.append(path)
+            else:
+                found += [child for child in files.children(path) if child.is_dir() and str(child) not in instances]
+    for kind in trees.KINDS:
+        for tree in files.children(Path(root) / kind):
+            intact = damage.get(str(tree), "unsealed") is None
+            if str(tree) not in in_use and not (intact and tree.name.split(".")[0] in wanted):
+                found.append(tree)
+    return found
+
+
+def collect(root: str) -> None:
+    with files.locked("host"):
+        for path in garbage(root, trees.survey(root)):
+            # The seal goes first, so that a half-deleted tree never counts.
+            files.remove(path / trees.SEAL)
+            files.remove(path)
+        needed = set()
+        for kind in trees.KINDS:
+            for tree in files.children(Path(root) / kind):
+                with contextlib.suppress(HostError):
+                    needed.update(files.read_json(tree / trees.SEAL).get("blobs", []))
+        for blob in files.children(Path(root) / "store"):
+            if blob.name not in needed:
+                blob.unlink()

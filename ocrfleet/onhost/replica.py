@@ -1,0 +1,69 @@
+"""One replica's records: what it should run (on disk), and how its present start is going (in memory)."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from . import files, units
+from .errors import HostError
+from .layout import RUN, SERVICES, Json, replica_unit, switch_unit
+
+# The stages of a start. Only a replica that is IN is offered to gateways, and a LEAVING one still takes requests.
+QUEUED, STARTING, IN, LEAVING, OUT, FAILED = "queued", "starting", "in", "leaving", "out", "failed"
+
+
+class Replica:
+    def __init__(self, service: str, device: int | str) -> None:
+        self.service = service
+        self.device = int(device)
+        self.unit = replica_unit(service, self.device)
+        self.switch_unit = switch_unit(service, self.device)
+        self.folder = SERVICES / service / str(device)
+        self.switch_file = SERVICES / service / f"switch-{device}.json"
+        self.live_file = RUN / service / f"{device}.json"
+
+    @property
+    def current(self) -> str | None:
+        """The instance that the unit starts: a folder in a release, with this device's launcher and settings."""
+        return files.read_link(self.folder / "current")
+
+    @property
+    def good(self) -> str | None:
+        """The instance that the last successful run left it on."""
+        return files.read_link(self.folder / "good")
+
+    @property
+    def settings(self) -> Json:
+        try:
+            return files.read_json(self.folder / "current" / "replica.json")
+        except HostError:
+            # The next deploy writes the instance again.
+            return {}
+
+    @property
+    def live(self) -> Json:
+        return files.read_json(self.live_file)
+
+    def note(self, **changes: object) -> None:
+        files.update_json(self.live_file, **changes)
+
+    @property
+    def drain_timeout(self) -> int:
+        return int(files.read_json(SERVICES / self.service / "service.json")["drain_timeout"])
+
+    def drift(self, unit: units.Unit) -> str | None:
+        text = files.read_text(self.folder / "current" / "unit")
+        return units.drift(self.unit, text or "", unit)
+
+
+def of_service(service: str) -> list[Replica]:
+    folders = [folder for folder in files.children(SERVICES / service) if folder.name.isdigit()]
+    return sorted((Replica(service, folder.name) for folder in folders), key=lambda replica: replica.device)
+
+
+def service_names() -> list[str]:
+    return [folder.name for folder in files.children(SERVICES)]
+
+
+def release_of(instance: str) -> str:
+    return Path(instance).parent.name

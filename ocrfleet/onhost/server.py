@@ -1,0 +1,124 @@
+"""The host's end of a deployer's connection: holds the lease, and carries out calls one after another.
+
+Each message is a line of JSON, followed by `bytes` raw bytes if it has that key. An empty one only says "alive".
+"""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import io
+import json
+import os
+import queue
+import sys
+import threading
+import time
+import traceback
+from typing import Any, cast
+
+from . import audit, lease
+from .errors import HostError
+from .layout import Json
+
+# Shell profiles print what they like, so our lines carry a mark.
+MARK = "@ocrfleet "
+_sending = threading.Lock()
+
+
+def send(message: Json) -> None:
+    with _sending, contextlib.suppress(OSError):
+        sys.stdout.write(f"\n{MARK}{json.dumps(message)}\n")
+        sys.stdout.flush()
+
+
+def note(text: str) -> None:
+    send({"note": text})
+
+
+def answer(verb: str, arguments: Json) -> bool:
+    """Call `module.function` of this package, and send what came of it."""
+    module, function = verb.split(".")
+    try:
+        send({"result": getattr(importlib.import_module(f"{__package__}.{module}"), function)(**arguments)})
+        return True
+    except HostError as error:
+        send({"error": str(error)})
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        send({"error": f"{error.strerror or error}{where}"})
+    except Exception:
+        send({"error": f"{verb} broke. Please report this:\n{traceback.format_exc()}"})
+    return False
+
+
+class Inbox:
+    """Reads the deployer's messages while a call is being carried out."""
+
+    def __init__(self) -> None:
+        self.calls: queue.Queue[Json | None] = queue.Queue()
+        self.heard = time.monotonic()
+        self.stream = cast(io.BufferedReader, sys.stdin.buffer)
+
+    def hear(self) -> None:
+        self.heard = time.monotonic()
+        with contextlib.suppress(OSError):
+            lease.renew()
+
+    def read(self, size: int) -> bytes:
+        # In pieces, since on a slow link a whole chunk takes longer than the lease lasts.
+        data = bytearray()
+        while len(data) < size:
+            piece = self.stream.read1(size - len(data))
+            if not piece:
+                raise EOFError
+            data += piece
+            self.heard = time.monotonic()
+        self.hear()
+        return bytes(data)
+
+    def listen(self) -> None:
+        with contextlib.suppress(EOFError, ValueError, OSError):
+            for line in self.stream:
+                self.hear()
+                message = json.loads(line)
+                if "bytes" in message:
+                    message["arguments"]["data"] = self.read(message["bytes"])
+                if message:
+                    self.calls.put(message)
+        with contextlib.suppress(OSError):
+            lease.abandon()
+        self.calls.put(None)
+
+
+def beat() -> None:
+    while True:
+        time.sleep(1)
+        send({})
+
+
+def serve(name: str, epoch: int, timeout: float) -> None:
+    threading.Thread(target=beat, daemon=True).start()
+    lease.acquire(name, epoch, note)
+    send({"result": None})
+    inbox = Inbox()
+    threading.Thread(target=inbox.listen, daemon=True).start()
+    while time.monotonic() - inbox.heard < timeout:
+        try:
+            call = inbox.calls.get(timeout=0.5)
+        except queue.Empty:
+            continue
+        if call is None:
+            return
+        done = answer(call["verb"], call["arguments"])
+        if call.get("summary"):
+            audit.record(call["summary"], by=name, done=done)
+    audit.record("lease expired", by=name)
+
+
+def main(verb: str, arguments: dict[str, Any]) -> None:
+    os.umask(0o022)
+    os.chdir("/")
+    answer(verb, arguments)
+    # A thread may be blocked on the dead connection, and would hold up an orderly exit.
+    os._exit(0)

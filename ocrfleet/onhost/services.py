@@ -1,0 +1,84 @@
+"""What a host says of its services, and the record of a finished rollout."""
+
+from __future__ import annotations
+
+import contextlib
+from pathlib import Path
+
+from . import files, haproxy, replica, switch, units
+from .errors import HostError
+from .layout import SERVICES, Json
+from .replica import Replica
+
+STATE_OF_STAGE = {
+    replica.QUEUED: "queued",
+    replica.STARTING: "starting",
+    replica.IN: "ready",
+    replica.LEAVING: "draining",
+    replica.OUT: "draining",
+}
+
+
+def state_of(each: Replica, live: Json, unit: units.Unit, front: dict[str, dict[str, str]]) -> str:
+    if switch.is_open(files.read_json(each.switch_file)):
+        return "switching"
+    if not units.is_running(unit):
+        return "stopped"
+    if live.get("error"):
+        return "failed"
+    state = STATE_OF_STAGE.get(live.get("stage", ""), "starting")
+    if state == "ready" and front.get(f"replicas/spare{each.device}", {}).get("status", "").startswith("DOWN"):
+        return "unhealthy"
+    return state
+
+
+def describe_replica(each: Replica, unit: units.Unit, front: dict[str, dict[str, str]]) -> Json:
+    live, settings = each.live, each.settings
+    drift = each.drift(unit)
+    if not drift and unit["UnitFileState"] != "enabled":
+        drift = "its unit is disabled"
+    if not drift and units.is_running(unit) and live.get("instance") != each.current:
+        drift = "it runs something other than its unit says"
+    return {
+        "instance": each.current,
+        "good": each.good,
+        "state": state_of(each, live, unit, front),
+        "drift": drift,
+        "trees": [settings[kind] for kind in ("runtime", "weights") if kind in settings],
+        **{key: settings.get(key) for key in ("port", "direct", "model")},
+        **{key: live.get(key) for key in ("error", "warning", "since")},
+    }
+
+
+def describe_replicas(service: str) -> dict[int, Json]:
+    replicas, front = replica.of_service(service), haproxy.stats(service)
+    shown = units.show([each.unit for each in replicas])
+    return {each.device: describe_replica(each, shown[each.unit], front) for each in replicas}
+
+
+def describe_releases(root: str, service: str) -> dict[str, Json]:
+    releases = {}
+    for folder in files.children(Path(root) / "releases" / service):
+        with contextlib.suppress(HostError):
+            releases[folder.name] = files.read_json(folder / "release.json")
+    return {name: release for name, release in releases.items() if release}
+
+
+def describe(root: str, service: str) -> Json:
+    small_files = [path for path in (Path(root) / "releases" / service).rglob("[!.]*") if path.is_file()]
+    return {
+        **files.read_json(SERVICES / service / "service.json"),
+        "replicas": describe_replicas(service),
+        "releases": describe_releases(root, service),
+        "files": {str(path): files.file_sha256(path) for path in small_files},
+    }
+
+
+def commit(service: str, devices: list[int], ledger: Json | None) -> None:
+    """A run has succeeded: what these replicas run now is what a later failure goes back to."""
+    for device in devices:
+        each = Replica(service, device)
+        if each.current and each.current != each.good:
+            files.link(each.folder / "good", each.current)
+    if ledger:
+        files.update_json(SERVICES / service / "service.json", ledger=ledger)

@@ -1,0 +1,71 @@
+"""Whose turn it is to start: one engine first to warm the compile cache, then a few at a time, one to a card."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from . import files, system
+from .layout import RUN, SERVICES, Json
+from .replica import Replica
+
+AT_ONCE = 4
+STARTING = RUN / "starting.d"
+# A driver may take seconds to free a dead engine's memory.
+FREE_SECONDS, SLACK_MIB = 60, 512
+
+
+def warm_file(replica: Replica) -> Path:
+    return SERVICES / replica.service / "warm.json"
+
+
+def cache_key(settings: Json) -> str:
+    return f"{settings['runtime']} {settings['weights']}"
+
+
+def may_start(mine: Json, others: list[Json], warm: bool) -> bool:
+    if len(others) >= AT_ONCE or any(other["card"] == mine["card"] for other in others):
+        return False
+    return warm or all(other["cache"] != mine["cache"] for other in others)
+
+
+def take(replica: Replica, settings: Json) -> bool:
+    mine = {"card": settings["card"], "cache": cache_key(settings)}
+    with files.locked("slots"):
+        others = [files.read_json(path) for path in files.children(STARTING) if path.name != replica.unit]
+        if not may_start(mine, others, mine["cache"] in files.read_json(warm_file(replica)).get("caches", [])):
+            return False
+        files.write_json(STARTING / replica.unit, mine)
+    return True
+
+
+def give_back(replica: Replica) -> None:
+    with files.locked("slots"):
+        files.remove(STARTING / replica.unit)
+
+
+def mark_warm(replica: Replica, settings: Json) -> None:
+    with files.locked("slots"):
+        caches = files.read_json(warm_file(replica)).get("caches", [])
+        if cache_key(settings) not in caches:
+            files.write_json(warm_file(replica), {"caches": [*caches[-7:], cache_key(settings)]})
+
+
+def memory_used(settings: Json) -> int | None:
+    """MiB in use on the device, read as the accelerator's module on the controller said to."""
+    gauge = settings["memory_gauge"]
+    match = gauge and re.search(gauge["pattern"], system.attempt(gauge["argv"], 30)[1], re.MULTILINE)
+    return int(match.group(1)) if match else None
+
+
+def wait_for_memory(replica: Replica, settings: Json) -> None:
+    """Wait until the device is as empty as before the last start."""
+    idle = replica.live.get("idle_mib")
+    readings = []
+
+    def is_free() -> bool:
+        readings.append(memory_used(settings))
+        return idle is None or (readings[-1] or 0) <= idle + SLACK_MIB
+
+    system.wait_until(is_free, FREE_SECONDS, 1)
+    replica.note(idle_mib=readings[-1])

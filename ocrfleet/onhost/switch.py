@@ -1,0 +1,171 @@
+"""Moving one replica to another instance: drain, switch, gate, and return or revert.
+
+The job runs under systemd, so it outlives the deployer. Its record on disk lets whoever comes next finish it.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import time
+from pathlib import Path
+
+from . import audit, files, proxy, system, units
+from .errors import HostError
+from .layout import HOST_FILE, RUN, Json, agent_link
+from .replica import FAILED, IN, LEAVING, QUEUED, STARTING, Replica, release_of
+
+# Beyond the drain: time for gateways to turn away, and for the engine to obey SIGTERM.
+STOP_MARGIN_SECONDS = 60
+
+
+def is_open(record: Json) -> bool:
+    return bool(record) and record["verdict"] is None
+
+
+def is_this_boots(replica: Replica) -> bool:
+    """/run is empty after a boot."""
+    return (RUN / replica.service / f"switch-{replica.device}").exists()
+
+
+def begin(service: str, device: int, target: str | None, fallback: str | None) -> None:
+    """Start the job. No `target` retires the replica; no `fallback` retires it if the target fails."""
+    replica = Replica(service, device)
+    if is_open(files.read_json(replica.switch_file)):
+        raise HostError(f"{replica.unit} is already being switched")
+    by = files.read_json(HOST_FILE)["deployer"]
+    record = {"from": fallback, "to": target, "phase": "switching", "verdict": None, "error": None, "by": by}
+    files.write(RUN / service / f"switch-{device}", "")
+    files.write_json(replica.switch_file, record, 0o600)
+    launch(replica)
+
+
+def launch(replica: Replica) -> None:
+    host = files.read_json(HOST_FILE)
+    job = [host["python"], "-I", "-S", agent_link(host["root"]), "switch.run", replica.service, replica.device]
+    # The previous job may have written its verdict and not yet exited.
+    system.wait_until(lambda: units.show([replica.switch_unit])[replica.switch_unit]["ActiveState"] == "inactive", 10)
+    restart = ["-p", "Restart=on-failure", "-p", "RestartSec=2"]
+    system.run(["systemd-run", "--quiet", "--collect", f"--unit={replica.switch_unit}", *restart, *job])
+
+
+def stop(replica: Replica) -> None:
+    serving = replica.live.get("stage") in (IN, LEAVING)
+    timeout = STOP_MARGIN_SECONDS + (2 * replica.drain_timeout if serving else 0)
+    if system.attempt(["systemctl", "stop", replica.unit], timeout)[0] == 124:
+        system.attempt(["systemctl", "kill", "--signal=KILL", replica.unit])
+        system.attempt(["systemctl", "stop", replica.unit], STOP_MARGIN_SECONDS)
+
+
+def outcome(replica: Replica) -> str | None:
+    """Wait for the verdict of the unit's own gate, and give the error if it failed."""
+    checked = time.monotonic()
+    while True:
+        live = replica.live
+        if live.get("stage") == IN:
+            return None
+        if live.get("error"):
+            return str(live["error"])
+        if time.monotonic() - checked > 5:
+            checked = time.monotonic()
+            # Between a failure and the next try the unit has no process, and it may fail before our first hook.
+            unit = units.show([replica.unit])[replica.unit]
+            if unit["Job"] in ("", "0") and unit["SubState"] in ("dead", "failed", "auto-restart"):
+                log = system.attempt(["journalctl", "-q", "-o", "cat", "-n", "5", "-u", replica.unit])[1]
+                return str(replica.live.get("error") or f"the unit did not start: {log.strip()}")
+        time.sleep(0.1)
+
+
+def retire(replica: Replica) -> None:
+    stop(replica)
+    units.uninstall(replica.unit)
+    files.remove(replica.folder)
+    files.remove(replica.live_file)
+    proxy.converge(replica.service)
+
+
+def move(replica: Replica, target: str | None) -> str | None:
+    """Put the replica on `target`, from whatever state it is in, and give the error if it does not get ready."""
+    if target is None:
+        retire(replica)
+        return None
+    live, unit = replica.live, units.show([replica.unit])[replica.unit]
+    underway = live.get("stage") in (QUEUED, STARTING, IN) and not live.get("error") and units.is_running(unit)
+    sound = underway and live["instance"] == replica.current == target and not replica.drift(unit)
+    if not sound:
+        # If this job dies after the next step, the one that resumes must still restart the engine.
+        replica.note(instance=None)
+    # All that needs the disk comes first, so that a full one leaves the engine serving.
+    files.link(replica.folder / "current", target)
+    units.install(replica.unit, (Path(target) / "unit").read_text(encoding="utf-8"))
+    if not sound:
+        stop(replica)
+        replica.note(stage=FAILED, error=None)
+    proxy.converge(replica.service)
+    system.run(["systemctl", "start", "--no-block", replica.unit])
+    return outcome(replica)
+
+
+def attempt(replica: Replica, target: str | None) -> str | None:
+    try:
+        return move(replica, target)
+    except (HostError, OSError) as error:
+        return str(error)
+
+
+def run(service: str, device: str) -> None:
+    replica = Replica(service, device)
+    # Switches share the host's lock; pruning and healing wait for them.
+    with files.locked("host", fcntl.LOCK_SH):
+        record = files.read_json(replica.switch_file)
+        if not is_open(record):
+            return
+        if record["phase"] == "switching":
+            record["error"] = attempt(replica, record["to"])
+            if record["error"] is None or record["from"] == record["to"]:
+                close(replica, record, "failed" if record["error"] else "passed")
+                return
+            record["phase"] = "reverting"
+            try:
+                files.write_json(replica.switch_file, record, 0o600)
+            except OSError as error:
+                print(f"reverting without a record: {error}")
+        again = attempt(replica, record["from"])
+        if again:
+            record["error"] += f"\nThe release before it failed too: {again}"
+        close(replica, record, "failed" if again else "reverted")
+
+
+def close(replica: Replica, record: Json, verdict: str) -> None:
+    releases = {end: record[end] and release_of(record[end]) for end in ("from", "to")}
+    where = {"service": replica.service, "device": replica.device}
+    audit.record(f"switch {verdict}", **where, **releases, by=record["by"], error=record["error"])
+    files.write_json(replica.switch_file, {**record, "phase": "done", "verdict": verdict}, 0o600)
+
+
+def settle_after_reboot(replica: Replica) -> None:
+    """A switch that the host's death cut short never passed its gate, so the replica goes back."""
+    record = files.read_json(replica.switch_file)
+    if is_open(record) and not is_this_boots(replica):
+        if record["from"]:
+            files.link(replica.folder / "current", record["from"])
+            units.install(replica.unit, (Path(record["from"]) / "unit").read_text(encoding="utf-8"))
+        close(replica, {**record, "error": "the host went down during the switch"}, "reverted")
+
+
+def verdicts(service: str, wait: float) -> dict[str, Json]:
+    """Every device's last switch, after waiting a moment for those in flight. Jobs that have died are resumed."""
+
+    def records() -> dict[str, Json]:
+        paths = Replica(service, 0).folder.parent.glob("switch-*.json")
+        return {path.stem.split("-")[1]: files.read_json(path) for path in paths}
+
+    def in_flight() -> list[Replica]:
+        return [Replica(service, device) for device, record in records().items() if is_open(record)]
+
+    if not system.wait_until(lambda: not in_flight(), wait, 0.05):
+        for replica in in_flight():
+            if not is_this_boots(replica):
+                settle_after_reboot(replica)
+            elif not units.is_running(units.show([replica.switch_unit])[replica.switch_unit]):
+                launch(replica)
+    return records()

@@ -1,0 +1,63 @@
+"""Running the host's own programs, and waiting."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
+from typing import Callable, Mapping, Sequence
+
+from .errors import HostError
+
+# A login without a shell profile, or through sudo, often lacks these.
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+
+def search_path() -> str:
+    return f"{SYSTEM_PATH}:{os.environ.get('PATH', '')}".rstrip(":")
+
+
+def which(program: str) -> str | None:
+    return shutil.which(program, path=search_path())
+
+
+def attempt(
+    argv: Sequence[object], timeout: float = 120, cwd: Path | None = None, env: Mapping[str, str] | None = None
+) -> tuple[int, str]:
+    """Exit status and output. A missing program gives 127 and a hung one 124, as in a shell."""
+    words = [str(word) for word in argv]
+    environment = {**os.environ, "PATH": search_path(), "LC_ALL": "C", **(env or {})}
+    try:
+        process = subprocess.Popen(
+            words, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, cwd=cwd, env=environment
+        )
+    except (FileNotFoundError, PermissionError) as error:
+        return 127, f"{words[0]}: {error.strerror}"
+    try:
+        output, _ = process.communicate(timeout=timeout)
+    except subprocess.TimeoutExpired:
+        # No wait for its end: a tool that is stuck in a driver does not die.
+        process.kill()
+        return 124, f"{words[0]} did not finish in {timeout:g} s"
+    return process.returncode, output.decode(errors="replace")
+
+
+def run(
+    argv: Sequence[object], timeout: float = 120, cwd: Path | None = None, env: Mapping[str, str] | None = None
+) -> str:
+    status, output = attempt(argv, timeout, cwd, env)
+    if status:
+        tail = "\n".join(output.strip().splitlines()[-12:])
+        raise HostError(f"{Path(str(argv[0])).name} failed: {tail or f'exit status {status}'}")
+    return output
+
+
+def wait_until(condition: Callable[[], object], timeout: float, interval: float = 0.1) -> bool:
+    deadline = time.monotonic() + timeout
+    while not condition():
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(interval)
+    return True

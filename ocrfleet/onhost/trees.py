@@ -1,0 +1,75 @@
+"""Runtimes and model folders: built at their final path, and counted only once sealed."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from pathlib import Path
+from typing import Iterator, Mapping, Sequence
+
+from . import files
+from .errors import HostError
+
+KINDS = ("runtimes", "weights")
+SEAL = ".ocrfleet-seal.json"
+
+
+def walk(folder: str, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            # Whoever runs the runtime's Python as root leaves bytecode behind, and the engines never read it.
+            if entry.name in (SEAL, "__pycache__"):
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                yield from walk(entry.path, f"{prefix}{entry.name}/")
+            else:
+                yield prefix + entry.name, entry
+
+
+def stamp(entry: os.DirEntry[str]) -> list[object]:
+    status = entry.stat(follow_symlinks=False)
+    return [status.st_size, int(status.st_mtime), status.st_mode]
+
+
+def content(entry: os.DirEntry[str]) -> str:
+    return os.readlink(entry.path) if entry.is_symlink() else files.file_sha256(Path(entry.path))
+
+
+def is_sealed(tree: Path) -> bool:
+    return (tree / SEAL).exists()
+
+
+@contextlib.contextmanager
+def building(tree: Path, blobs: Sequence[str], known: Mapping[str, str] | None = None) -> Iterator[None]:
+    """Give an empty folder to fill, then seal it. `known` holds hashes that need no computing."""
+    files.remove(tree)
+    tree.mkdir(parents=True)
+    try:
+        yield
+        listing = {name: [*stamp(entry), (known or {}).get(name) or content(entry)] for name, entry in walk(str(tree))}
+        # The seal must not reach the disk before what it vouches for.
+        os.sync()
+        files.write_json(tree / SEAL, {"blobs": list(blobs), "files": listing})
+    except BaseException:
+        files.remove(tree)
+        raise
+
+
+def damage(tree: Path, deep: bool = False) -> str | None:
+    """The first way in which a sealed tree has changed: by size and time, or with `deep` by content too."""
+    try:
+        listing = files.read_json(tree / SEAL)["files"]
+    except (HostError, KeyError):
+        return f"{tree / SEAL} is damaged"
+    for name, entry in walk(str(tree)):
+        sealed = listing.pop(name, None)
+        if sealed is None:
+            return f"{entry.path} was added"
+        if sealed[:3] != stamp(entry) or (deep and sealed[3] != content(entry)):
+            return f"{entry.path} was changed"
+    return f"{tree / min(listing)} is missing" if listing else None
+
+
+def survey(root: str) -> dict[str, str | None]:
+    """Each sealed tree's path, and its damage."""
+    return {str(tree): damage(tree) for kind in KINDS for tree in files.children(Path(root) / kind) if is_sealed(tree)}

@@ -1,0 +1,54 @@
+"""Taking away what we made, and only that."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from pathlib import Path
+
+from . import base, files, proxy, replica, switch, system
+from .errors import HostError
+from .layout import ETC, HOMES, HOST_FILE, RUN, SERVICES, STATE
+
+
+def replicas(service: str, devices: list[int]) -> None:
+    """Each one leaves by the usual switch, so it is drained first and finishes without us."""
+    for device in devices:
+        switch.begin(service, device, None, None)
+    records = switch.verdicts(service, 5)
+    while any(map(switch.is_open, records.values())):
+        records = switch.verdicts(service, 5)
+    for device in devices:
+        if records[str(device)]["error"]:
+            raise HostError(f"device {device} of {service}: {records[str(device)]['error']}")
+
+
+def service(name: str) -> None:
+    """Its replicas have been retired."""
+    if replica.of_service(name):
+        raise HostError(f"{name} still has replicas")
+    proxy.uninstall(name)
+    root = files.read_json(HOST_FILE).get("root")
+    if root:
+        files.remove(Path(root) / "releases" / name)
+    for folder in (HOMES, RUN, SERVICES):
+        files.remove(folder / name)
+
+
+def host() -> None:
+    """OS packages stay, since something else may have come to rely on them."""
+    if replica.service_names() or proxy.names():
+        raise HostError("it still has services")
+    record = files.read_json(HOST_FILE)
+    for name in base.ROOT_FOLDERS if "root" in record else ():
+        files.remove(Path(record["root"]) / name)
+    for folder in record.get("made_folders", []):
+        with contextlib.suppress(OSError):
+            os.rmdir(folder)
+    for user in record.get("made_users", []):
+        if base.has_user(user):
+            system.run(["userdel", user])
+        # Some systems delete the group with its user, and some do not.
+        system.attempt(["groupdel", user])
+    for path in (ETC, STATE, RUN):
+        files.remove(path)

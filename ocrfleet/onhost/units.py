@@ -1,0 +1,77 @@
+"""systemd units: reading, installing and taking them away."""
+
+from __future__ import annotations
+
+import shutil
+import time
+from pathlib import Path
+from typing import Dict, Sequence
+
+from . import audit, files, system
+from .layout import STATE, UNITS
+
+Unit = Dict[str, str]
+PROPERTIES = "Id,ActiveState,SubState,Job,UnitFileState,DropInPaths,NeedDaemonReload,MainPID,InvocationID"
+
+
+def show(names: Sequence[str]) -> dict[str, Unit]:
+    if not names:
+        return {}
+    blocks = system.run(["systemctl", "show", f"--property={PROPERTIES}", "--", *names]).strip().split("\n\n")
+    return {
+        name: dict(line.split("=", 1) for line in block.splitlines() if "=" in line)
+        for name, block in zip(names, blocks)
+    }
+
+
+def is_running(unit: Unit) -> bool:
+    return unit["ActiveState"] not in ("inactive", "failed")
+
+
+def stray_drop_ins(name: str) -> list[Path]:
+    """Drop-ins aimed at this unit, loaded or not. Those for all services are the host owner's business."""
+    names = {name, name.split("@")[0] + "@.service"} if "@" in name else {name}
+    folders = (UNITS, Path("/etc/systemd/system.control"), Path("/run/systemd/system"))
+    return sorted(path for folder in folders for each in names for path in (folder / f"{each}.d").glob("*.conf"))
+
+
+def drift(name: str, text: str, unit: Unit) -> str | None:
+    """How the installed unit differs from `text`."""
+    if files.read_text(UNITS / name) != text:
+        return f"{UNITS / name} was edited or deleted"
+    stray = stray_drop_ins(name)
+    if stray:
+        return f"{stray[0]} changes its unit"
+    if f"/{name}.d/" in unit["DropInPaths"]:
+        return "its unit was loaded with a drop-in"
+    return None
+
+
+def install(name: str, text: str) -> None:
+    # Reload only on a change: a reload cuts running GPU containers off from their cards.
+    with files.locked("units"):
+        unit = show([name])[name]
+        if drift(name, text, unit) or unit["NeedDaemonReload"] == "yes":
+            set_aside(stray_drop_ins(name))
+            files.write(UNITS / name, text)
+            system.run(["systemctl", "daemon-reload"])
+        if unit["UnitFileState"] != "enabled":
+            system.run(["systemctl", "enable", "--no-reload", name])
+
+
+def set_aside(paths: Sequence[Path]) -> None:
+    """Someone wrote these by hand, so they are kept."""
+    for path in paths:
+        folder = STATE / "set-aside" / time.strftime("%Y%m%d-%H%M%S") / path.parent.name
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.move(str(path), str(folder / path.name))
+        audit.record("set aside", file=str(path), to=str(folder))
+
+
+def uninstall(name: str) -> None:
+    with files.locked("units"):
+        system.attempt(["systemctl", "disable", "--no-reload", name])
+        system.attempt(["systemctl", "reset-failed", name])
+        if (UNITS / name).exists():
+            files.remove(UNITS / name)
+            system.run(["systemctl", "daemon-reload"])

@@ -1,0 +1,46 @@
+"""Operations that carry out the run's plan for the current host."""
+
+from collections.abc import Generator
+from functools import partial
+
+from pyinfra.api.operation import operation
+from pyinfra.context import ctx_host
+
+from ocrfleet.operations.commands import Step
+from ocrfleet.plan.model import Phase
+from ocrfleet.rollout.current import current_run
+from ocrfleet.rollout.progress import say
+
+Steps = Generator[Step, None, None]
+
+
+@operation()
+def converged(phase: Phase) -> Steps:
+    """The plan's calls of one phase. After a failure on any host, none."""
+    run, host = current_run(), ctx_host.get().name
+    for call in run.plan.calls.get((host, phase), []):
+        if not run.failure and host not in run.lost:
+            yield Step(call.summary, partial(run.call, host, call))
+
+
+@operation()
+def rolled_out() -> Steps:
+    """The waves. pyinfra's own _serial and _parallel keep no order and stop at no failure, so one step drives all."""
+    run, host = current_run(), ctx_host.get().name
+    if not run.failure and any(rollout.involves(host) for rollout in run.plan.rollouts):
+        yield Step("roll out", run.roll_out)
+
+
+@operation()
+def accounted_for() -> Steps:
+    """Fail a host of which something was left out, so that the exit code says so."""
+    run, host = current_run(), ctx_host.get().name
+
+    def complain() -> bool:
+        say("\n".join(f"Left out: {line}" for line in run.shortfall(host)))
+        return False
+
+    if run.state.is_executing and not run.failure and not run.finish():
+        yield Step("finish", lambda: False)
+    if run.shortfall(host):
+        yield Step("report what was left out", complain)

@@ -1,0 +1,149 @@
+"""The plan that takes a fleet to what its site file says."""
+
+from collections.abc import Collection
+from typing import Protocol
+
+from ocrfleet.core.artifacts import Blob, Platform, Runtime, Weights
+from ocrfleet.core.findings import Problem
+from ocrfleet.core.keys import KeySet
+from ocrfleet.core.release import release_for
+from ocrfleet.core.site import Service, Site
+from ocrfleet.core.snapshot import Snapshot
+from ocrfleet.onhost.layout import GATEWAY, proxy_unit
+from ocrfleet.plan import host_checks, proxies, staging, upkeep
+from ocrfleet.plan.instances import Setting
+from ocrfleet.plan.model import Call, Phase, Survey
+from ocrfleet.plan.moves import Target, plan_rollout, service_ledger, stage_target
+from ocrfleet.plan.preflight import Fit, examine
+from ocrfleet.plan.proxies import Certificate
+
+
+class Artifacts(Protocol):
+    def runtime(self, service: Service, platform: Platform) -> Runtime: ...
+    def weights(self, service: Service) -> Weights: ...
+    def installer(self, platform: Platform) -> Blob: ...
+
+
+class DeployPlanner:
+    def __init__(self, site: Site, survey: Survey, waived: Collection[str], tls: Certificate) -> None:
+        self.site, self.survey, self.tls = site, survey, tls
+        self.waived = set(waived)
+        self.plan = upkeep.start_plan(survey)
+        self.fits: list[Fit] = []
+
+    def services_on(self, host: str) -> list[Service]:
+        return [self.site.services[name] for name in self.survey.services if host in self.site.members[name]]
+
+    def waived_on(self, host: str, services: Collection[Service]) -> set[str]:
+        return {*self.waived, *self.site.settings(host).waive, *(name for each in services for name in each.waive)}
+
+    def preflight(self) -> None:
+        """Every check that needs no download, on every host."""
+        for host, snapshot in self.survey.snapshots.items():
+            services, machine = self.services_on(host), snapshot.machine
+            waived = self.waived_on(host, services)
+            proxy = host in self.site.gateways or any(service.expose == "front" for service in services)
+            missing = host_checks.missing_packages(services, machine, proxy, waived)
+            problems = [*host_checks.check_system(self.site.root, snapshot)]
+            problems += host_checks.check_packages(missing, machine, proxy)
+            if host in self.site.gateways:
+                ports = [route.port for route in self.routes(snapshot).values()]
+                problems += host_checks.check_ports(ports, machine, (proxy_unit(GATEWAY),))
+            self.plan.report(host, host_checks.unwaived(problems, waived))
+            if missing:
+                call = Call(f"install the OS packages {', '.join(missing)}", "os_packages.install", {"names": missing})
+                self.plan.add(host, Phase.PACKAGES, call)
+            for service in services:
+                fit = examine(self.site, service, host, snapshot, self.waived_on(host, [service]))
+                self.plan.report(host, fit.problems, service.name)
+                self.fits.append(fit)
+
+    def complete(self, artifacts: Artifacts, keys: KeySet) -> None:
+        """The changes. This may download what is not pinned yet, to learn its hash."""
+        for name in self.survey.services:
+            self.plan_service(self.site.services[name], artifacts)
+        for host, snapshot in self.survey.snapshots.items():
+            upkeep.plan_base(self.plan, host, self.site.root, snapshot)
+            upkeep.plan_keys(self.plan, host, snapshot, keys)
+            self.plan_gateway(host, snapshot)
+            for name, installed in snapshot.services.items():
+                if host not in self.site.members.get(name, ()):
+                    upkeep.plan_retirement(self.plan, host, name, installed.replicas, whole=True)
+            upkeep.plan_pruning(self.plan, host, self.site.root, snapshot)
+            self.check_disk(host, snapshot)
+
+    def check_disk(self, host: str, snapshot: Snapshot) -> None:
+        calls = [call for phase in (Phase.RUNTIME, Phase.WEIGHTS) for call in self.plan.calls.get((host, phase), [])]
+        problems = host_checks.check_disk(staging.disk_needed(calls, snapshot), self.site.root, snapshot.machine)
+        self.plan.report(host, host_checks.unwaived(problems, self.waived_on(host, self.services_on(host))))
+
+    def plan_service(self, service: Service, artifacts: Artifacts) -> None:
+        fits = [fit for fit in self.fits if fit.service is service]
+        targets = {fit.host: self.plan_host(fit, artifacts) for fit in fits if fit.usable}
+        for fit in fits:
+            surplus = [number for number in fit.snapshot.service(service.name).replicas if number not in fit.chosen]
+            upkeep.plan_retirement(self.plan, fit.host, service.name, surplus, whole=False)
+        waived = {*self.waived, *service.waive}
+        ledger = service_ledger(service.name, service.hosts, self.survey)
+        releases = {target.setting.release.id for target in targets.values()}
+        if "hold" not in waived and (held := releases & set(ledger.held)):
+            problem = f"the site file still asks for the release {min(held)}, which was rolled back"
+            remedy = "Change the site file, deploy with --waive hold (pyinfra: --data waive=hold)"
+            self.plan.report(service.name, [Problem("hold", "run", problem, remedy)], service.name)
+        for host in ledger.roster.keys() - service.hosts - self.survey.snapshots.keys():
+            self.plan.notes.append(
+                f"{host} has left {service.name} and its gateways, but this run does not connect to it. "
+                f"To stop its replicas, run: ocrfleet remove --limit {host} --service {service.name}"
+            )
+        if service.expose == "direct" and targets:
+            self.plan.notes.append(f"{service.name} has expose: direct, so all vLLM's routes are open, with no API key")
+        if self.survey.covers(service.hosts):
+            roster = {host: count for host, count in ledger.roster.items() if host in service.hosts}
+            for fit in fits:
+                serving = {*fit.usable, *fit.snapshot.service(service.name).replicas}
+                roster[fit.host] = len(serving & set(fit.chosen))
+            ledger = ledger.completing(releases, roster, self.site.rollout.keep)
+        plan_rollout(self.plan, self.site, self.survey, service.name, targets, ledger, waived)
+
+    def plan_host(self, fit: Fit, artifacts: Artifacts) -> Target:
+        service, snapshot, root = fit.service, fit.snapshot, self.site.root
+        runtime, weights = artifacts.runtime(service, fit.platform), artifacts.weights(service)
+        setting = Setting(
+            service=service.name,
+            release=release_for(service, runtime, weights),
+            root=root,
+            runtime=staging.tree_path(root, "runtimes", runtime.id, snapshot),
+            weights=staging.tree_path(root, "weights", weights.id, snapshot),
+            base_port=fit.base_port,
+            snapshot=snapshot,
+            hardware=fit.hardware,
+        )
+        if setting.runtime not in snapshot.trees:
+            call = staging.runtime_call(setting, runtime, artifacts.installer(fit.platform), fit.python)
+            self.plan.add(fit.host, Phase.RUNTIME, call)
+        if setting.weights not in snapshot.trees:
+            self.plan.add(fit.host, Phase.WEIGHTS, staging.weights_call(setting, weights))
+        target = stage_target(self.plan, fit.host, setting, fit.chosen, fit.usable, self.site.rollout.drain_timeout)
+        if service.expose == "front":
+            self.plan_front(fit)
+        return target
+
+    def plan_front(self, fit: Fit) -> None:
+        # Clients meet TLS at the first proxy, and a gateway's polls of a front cannot speak it.
+        tls = Certificate() if self.site.gateways else self.tls
+        call = proxies.front_call(fit.service, fit.chosen, fit.base_port, self.site.root, fit.snapshot, tls)
+        front = fit.snapshot.proxies.get(fit.service.name)
+        if call:
+            # A front that works is changed only once the release has proved itself.
+            working = front and front.running and max(fit.chosen) < proxies.LISTED_DEVICES
+            self.plan.add(fit.host, Phase.FRONT_UPDATE if working else Phase.FRONT, call)
+        if front and front.running and (front.ports, front.tls) != ([fit.service.port], tls.enabled):
+            self.plan.downtime.append(f"{fit.host}: the front's port or TLS changes, so its old address stops working")
+
+    def routes(self, snapshot: Snapshot) -> dict[str, proxies.Route]:
+        return proxies.wanted_routes(self.site, self.survey, proxies.stored_routes(snapshot))
+
+    def plan_gateway(self, host: str, snapshot: Snapshot) -> None:
+        routes = self.routes(snapshot) if host in self.site.gateways else {}
+        if call := proxies.gateway_call(routes, self.site.root, snapshot, self.tls):
+            self.plan.add(host, Phase.GATEWAY, call)

@@ -1,0 +1,73 @@
+"""A plan in words, and as JSON."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from ocrfleet.core.snapshot import release_of
+from ocrfleet.plan.model import Call, Phase, Plan, Rollout
+
+REACH = {"run": "stops the run", "host": "host left out", "device": "device left out", "warning": "warning"}
+
+
+def steps(plan: Plan) -> Iterator[tuple[str, Call]]:
+    for phase in Phase:
+        if phase is Phase.FRONT_UPDATE:
+            yield from (commit for rollout in plan.rollouts for commit in rollout.commits.items())
+        yield from ((host, call) for (host, when), calls in plan.calls.items() if when is phase for call in calls)
+
+
+def wave_lines(rollout: Rollout) -> Iterator[str]:
+    proven = set(rollout.proven)
+    for number, wave in enumerate(rollout.waves, 1):
+        yield f"{rollout.service}, wave {number}{'' if wave[0].kind in proven else ' (canary)'}:"
+        proven |= {slot.kind for slot in wave}
+        for slot in wave:
+            move = rollout.moves[slot.host, slot.device]
+            yield f"  {move.action} {move.host} device {move.device} on {release_of(move.target)}: {move.reason}"
+
+
+def as_text(plan: Plan) -> str:
+    lines = [f"[{REACH[finding.scope]}] {finding}" for finding in plan.findings]
+    if plan.blocked:
+        return "\n".join([*dict.fromkeys(lines), "Preflight failed. Nothing was changed."])
+    by_host: dict[str, list[str]] = {}
+    for host, call in steps(plan):
+        by_host.setdefault(host, []).append(f"  {call.summary}")
+    for host, summaries in by_host.items():
+        lines += [f"{host}:", *summaries]
+    lines += [line for rollout in plan.rollouts for line in wave_lines(rollout)]
+    lines += [f"Downtime: {text}." for text in plan.downtime]
+    lines += [f"Note: {text}" for text in plan.notes]
+    return "\n".join(lines if plan.changes else [*lines, "No changes."])
+
+
+def as_json(plan: Plan) -> dict[str, object]:
+    moves = [
+        (rollout.service, number, rollout.moves[slot.host, slot.device])
+        for rollout in plan.rollouts
+        for number, wave in enumerate(rollout.waves, 1)
+        for slot in wave
+    ]
+    return {
+        "blocked": plan.blocked,
+        "changes": plan.changes and not plan.blocked,
+        "findings": [
+            {"host": each.host, "service": each.service, **asdict(each.problem), "message": str(each)}
+            for each in plan.findings
+        ],
+        "steps": [] if plan.blocked else [{"host": host, "step": call.summary} for host, call in steps(plan)],
+        "replicas": [
+            {
+                "host": move.host,
+                "service": service,
+                "device": move.device,
+                "release": release_of(move.target),
+                "action": move.action,
+                "reason": move.reason,
+                "wave": number,
+            }
+            for service, number, move in ([] if plan.blocked else moves)
+        ],
+        "downtime": plan.downtime,
+        "notes": plan.notes,
+    }

@@ -1,0 +1,64 @@
+"""Preflight for devices: which ones a service takes, and whether they are fit."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ocrfleet.core.accelerators import ACCELERATORS, Hardware
+from ocrfleet.core.device import Device
+from ocrfleet.core.findings import Problem
+from ocrfleet.core.placement import MAX_DEVICES
+from ocrfleet.core.site import Service
+from ocrfleet.core.snapshot import Snapshot
+from ocrfleet.onhost.layout import replica_unit
+
+
+def chosen_devices(service: Service, excluded: Sequence[int], hardware: Hardware, running: Sequence[int]) -> list[int]:
+    # A card that has vanished under a replica is a fault to report, not a wish to retire the replica.
+    wanted = {*hardware.devices, *running} if service.devices == "all" else set(service.devices)
+    return sorted(wanted - set(excluded))
+
+
+def check_presence(number: int, hardware: Hardware, served: bool) -> Iterator[Problem]:
+    device = hardware.devices.get(number)
+    if number >= MAX_DEVICES:
+        yield Problem("device", "run", f"device ids end at {MAX_DEVICES - 1}", "Correct devices:", number)
+    elif device is None and served:
+        yield Problem("device", "device", "it is no longer there", "Repair it or list it under exclude_devices", number)
+    elif device is None:
+        problem = f"there is no such device, only {', '.join(map(str, hardware.devices)) or 'none'}"
+        yield Problem("logical-ids", "run", problem, "Correct devices:, which takes logical ids", number)
+    elif device.health not in (None, "OK"):
+        remedy = "Repair it or list it under exclude_devices"
+        yield Problem("health", "device", f"its health is {device.health}", remedy, number)
+
+
+def check_occupancy(service: Service, number: int, device: Device, snapshot: Snapshot) -> Iterator[Problem]:
+    accelerator, owners = ACCELERATORS[service.accelerator], snapshot.machine.owners
+    for name, other in snapshot.services.items():
+        replica = other.replicas.get(number)
+        release = other.releases.get(replica.release or "") if replica else None
+        if name != service.name and accelerator.exclusive and release and release.accelerator == service.accelerator:
+            remedy = f"Deploy once with the device in neither service, or run ocrfleet remove --service {name}"
+            yield Problem("clash", "run", f"the service {name} runs on it", remedy, number)
+            return
+    foreign = [pid for pid in device.pids if pid not in owners]
+    if foreign:
+        problem = f"other processes are using it (pid {', '.join(map(str, foreign))})"
+        yield Problem("foreign-processes", "device", problem, "Stop them", number)
+    # What our own engine holds is free for its successor.
+    if replica_unit(service.name, number) in owners.values() or device.memory_total_mib is None:
+        return
+    free = device.memory_free_mib
+    free = device.memory_total_mib - (device.memory_used_mib or 0) if free is None else free
+    needed = accelerator.memory_needed(service, device)
+    if free < needed:
+        problem = f"it has {free} MiB free, but {service.recipe} needs {needed} MiB"
+        yield Problem("memory", "device", problem, "Free its memory", number)
+
+
+def check_device(service: Service, number: int, hardware: Hardware, snapshot: Snapshot) -> Iterator[Problem]:
+    yield from check_presence(number, hardware, number in snapshot.service(service.name).replicas)
+    if device := hardware.devices.get(number):
+        for problem in ACCELERATORS[service.accelerator].check_chip(service, device):
+            yield replace(problem, device=number)
+        yield from check_occupancy(service, number, device, snapshot)

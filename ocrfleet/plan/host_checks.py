@@ -1,0 +1,97 @@
+"""Preflight for the host as a whole: system, software, ports and disk."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from ocrfleet.core.findings import Problem
+from ocrfleet.core.site import Service
+from ocrfleet.core.snapshot import Machine, Snapshot
+from ocrfleet.core.versions import is_older
+
+OLDEST_HAPROXY = "2.2"
+# Room for records, logs and compile caches.
+MARGIN_BYTES = 64 << 20
+
+
+def unwaived(problems: Iterable[Problem], waived: Collection[str]) -> list[Problem]:
+    return [problem for problem in problems if problem.check not in waived]
+
+
+def size(count: int) -> str:
+    return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.1f} MB"
+
+
+def check_lease(snapshot: Snapshot) -> Iterator[Problem]:
+    if snapshot.lease and snapshot.lease.alive:
+        problem = f"{snapshot.lease.name} has been changing this host since {snapshot.lease.since}"
+        yield Problem("lease", "run", problem, "Wait for that run. Its lease frees itself if it dies")
+
+
+def check_system(root: str, snapshot: Snapshot) -> Iterator[Problem]:
+    machine = snapshot.machine
+    if not machine.systemd:
+        yield Problem("systemd", "run", "systemd is not running", "Use a host that boots with it")
+    if snapshot.root not in (None, root):
+        problem = f"ocrfleet is installed in {snapshot.root}, but the site file says {root}"
+        yield Problem("root", "run", problem, "Set root: back, or run ocrfleet remove on the host first")
+    if machine.closed_folder:
+        problem = f"the engines' user may not enter {machine.closed_folder}"
+        yield Problem("root", "run", problem, "Open it with chmod o+x, or set another root:")
+
+
+def check_platform(service: Service, machine: Machine) -> Iterator[Problem]:
+    wanted, recipe = service.requires, service.recipe
+    if wanted.arch and machine.arch not in wanted.arch:
+        problem = f"the processor is {machine.arch}, but {recipe} is for {', '.join(wanted.arch)}"
+        yield Problem("arch", "run", problem, "Use another recipe")
+    if wanted.glibc and is_older(machine.glibc, wanted.glibc):
+        problem = f"glibc is {machine.glibc}, but the wheels of {recipe} need {wanted.glibc}"
+        yield Problem("glibc", "run", problem, "Use a newer system or wheels of your own")
+    python = machine.pythons[service.python]
+    if not python:
+        problem = f"there is no Python {service.python} that the engines' user can run"
+        yield Problem("python", "run", problem, "Install one beside the system's and name it under hosts: as python:")
+    elif wanted.compiler and not python.headers and not python.headers_package:
+        problem = f"{python.path} has no Python.h, which the engine needs to compile kernels as it starts"
+        yield Problem("compiler", "run", problem, "Install its headers")
+
+
+def missing_packages(services: Iterable[Service], machine: Machine, proxy: bool, waived: Collection[str]) -> list[str]:
+    apt, tools = machine.package_manager != "dnf", machine.tools
+    names = ["haproxy"] if proxy and not tools["haproxy"] else []
+    for service in services:
+        names += [name for name in (service.os_packages.apt if apt else service.os_packages.dnf)]
+        if not tools["git"] and any(not patch.lru_cache for patch in service.patches.values()):
+            names.append("git")
+        if service.requires.compiler and "compiler" not in waived:
+            if not tools["g++"] and not tools["clang++"]:
+                names.append("g++" if apt else "gcc-c++")
+            python = machine.pythons[service.python]
+            if python and python.headers_package:
+                names.append(python.headers_package)
+    return [] if "os-packages" in waived else sorted(set(names) - set(machine.packages))
+
+
+def check_packages(missing: Collection[str], machine: Machine, proxy: bool) -> Iterator[Problem]:
+    if missing and not machine.package_manager:
+        yield Problem("os-packages", "run", f"it lacks {', '.join(missing)}, and has no apt or dnf", "Install them")
+    if proxy and machine.haproxy and is_older(machine.haproxy, OLDEST_HAPROXY):
+        problem = f"HAProxy is {machine.haproxy}, and we need {OLDEST_HAPROXY} or later"
+        yield Problem("haproxy", "run", problem, "Upgrade it")
+
+
+def check_ports(ports: Collection[int], machine: Machine, ours: tuple[str, ...]) -> Iterator[Problem]:
+    """vLLM shares a port in silence, so a stranger on one of ours would get part of the traffic."""
+    taken = {
+        each.port: each for each in machine.listeners if each.port in ports and not (each.unit or "").startswith(ours)
+    }
+    for port, listener in taken.items():
+        problem = f"port {port} is in use by {listener.unit or listener.process}"
+        yield Problem("ports", "run", problem, "Stop that first or set another port")
+
+
+def check_disk(needed: int, root: str, machine: Machine) -> Iterator[Problem]:
+    if needed and machine.free_bytes < needed + MARGIN_BYTES:
+        problem = f"the disk of {root} has {size(machine.free_bytes)} free, but needs {size(needed + MARGIN_BYTES)}"
+        yield Problem("disk", "run", problem, "Free some space")
+    elif machine.state_free_bytes < 1 << 20:
+        yield Problem("disk", "run", "the disk of /var/lib/ocrfleet is full", "Free some space")

@@ -1,0 +1,176 @@
+"""Which replicas of a service must be switched, why, and in which waves."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from ocrfleet.core.findings import Problem
+from ocrfleet.core.ledger import Ledger, newest_ledger
+from ocrfleet.core.release import differences
+from ocrfleet.core.site import Fleet
+from ocrfleet.core.snapshot import Replica, Snapshot, release_of
+from ocrfleet.core.waves import Policy, Slot, allowance
+from ocrfleet.plan import staging
+from ocrfleet.plan.instances import Instance, Setting
+from ocrfleet.plan.model import Call, Move, Phase, Plan, Rollout, Survey
+
+
+@dataclass(frozen=True)
+class Target:
+    """What one host should run of a service."""
+
+    setting: Setting
+    # All the devices that the site wants. Those that preflight left out have no instance.
+    chosen: list[int]
+    instances: dict[int, Instance]
+    stale: dict[str, str]
+
+
+def stage_target(
+    plan: Plan, host: str, setting: Setting, chosen: list[int], usable: list[int], drain_timeout: int
+) -> Target:
+    instances = setting.instances(chosen, usable)
+    stale = staging.stale_files(setting, instances.values())
+    if call := staging.release_call(setting, stale, drain_timeout):
+        plan.add(host, Phase.RELEASE, call)
+    return Target(setting, chosen, instances, stale)
+
+
+def service_ledger(service: str, hosts: Sequence[str], survey: Survey) -> Ledger:
+    return newest_ledger(survey.snapshots[host].service(service).ledger for host in hosts if host in survey.snapshots)
+
+
+def damage_of(replica: Replica, snapshot: Snapshot) -> str | None:
+    damage = (snapshot.trees.get(tree, f"{tree} is missing") for tree in replica.trees)
+    return next(filter(None, damage), None) if replica.trees else f"{replica.instance} is damaged"
+
+
+def why_move(replica: Replica | None, instance: Instance, target: Target) -> tuple[str, str] | None:
+    """The action and its reason, or nothing when the replica is as it should be."""
+    setting = target.setting
+    if replica is None or replica.instance is None:
+        return "start", "new"
+    old = setting.snapshot.service(setting.service).releases.get(replica.release or "")
+    if replica.release != setting.release.id:
+        return "restart", differences(old, setting.release) if old else "another release"
+    if replica.instance != instance.path:
+        return "restart", damage_of(replica, setting.snapshot) or "changed port, cores, groups or unit"
+    edited = [path for path in target.stale if path.startswith(f"{instance.path}/")]
+    if edited:
+        return "restart", f"{edited[0]} was edited or deleted"
+    if not replica.ready:
+        return "start", f"it is {replica.state}"
+    if replica.drift:
+        return "repair" if replica.drift == "its unit is disabled" else "restart", replica.drift
+    return None
+
+
+def is_sound(instance: str, setting: Setting) -> bool:
+    """Whether a replica may go back to an instance: never to a damaged one."""
+    installed = setting.snapshot.service(setting.service)
+    release = installed.releases.get(release_of(instance))
+    if not release or any(f"{instance}/{name}" not in installed.files for name in ("launch", "unit", "replica.json")):
+        return False
+    found = [
+        damage for path, damage in setting.snapshot.trees.items() if release.runtime in path or release.weights in path
+    ]
+    return len(found) >= 2 and not any(found)
+
+
+def add_replicas(rollout: Rollout, host: str, target: Target, ledger: Ledger) -> None:
+    setting = target.setting
+    replicas = setting.snapshot.service(setting.service).replicas
+    for number in target.chosen:
+        replica, instance = replicas.get(number), target.instances.get(number)
+        if instance is None:
+            # A sick card that never served takes no capacity away.
+            if replica:
+                rollout.slots.append(Slot(host, number, replica.ready))
+            continue
+        ready = bool(replica and replica.ready)
+        why = why_move(replica, instance, target)
+        rollout.slots.append(Slot(host, number, ready, why is not None, instance.card, instance.kind))
+        if replica and ready and replica.instance == instance.path:
+            rollout.proven.add(instance.kind)
+        if replica and replica.instance:
+            fallback: str | None = replica.instance if is_sound(replica.instance, setting) else instance.path
+            last_good = replica.good or replica.instance
+            if is_sound(last_good, setting):
+                rollout.undo[host, number] = last_good
+        else:
+            fallback = None
+            # With no other release to go back to, a replica that reads is better kept.
+            if ledger.history and setting.release.id not in ledger.history[-1]:
+                rollout.undo[host, number] = None
+        if why:
+            rollout.moves[host, number] = Move(host, number, instance.path, *why, fallback)
+
+
+def add_bystanders(rollout: Rollout, host: str, survey: Survey, ledger: Ledger) -> None:
+    """The replicas of a host that takes no part still count towards the floor."""
+    if host in survey.unreachable:
+        rollout.slots += [Slot(host, number, ready=False) for number in range(ledger.roster.get(host, 0))]
+    elif host in survey.snapshots:
+        replicas = survey.snapshots[host].service(rollout.service).replicas
+        rollout.slots += [Slot(host, number, replica.ready) for number, replica in replicas.items()]
+
+
+def commit_call(target: Target, ledger: Ledger) -> Call | None:
+    service = target.setting.service
+    installed = target.setting.snapshot.service(service)
+    recorded = {number: replica.good for number, replica in installed.replicas.items()}
+    if installed.ledger == ledger and all(recorded.get(n) == each.path for n, each in target.instances.items()):
+        return None
+    arguments = {"service": service, "devices": list(target.instances), "ledger": ledger.model_dump()}
+    return Call(f"record the release {target.setting.release.id} of {service}", "services.commit", arguments)
+
+
+def downtime(rollout: Rollout, targets: Mapping[str, Target], whole: bool) -> list[str]:
+    restarts = [slot for slot in rollout.slots if slot.ready and slot.pending]
+    restarts = [slot for slot in restarts if rollout.moves[slot.host, slot.device].action == "restart"]
+    hosts = list(dict.fromkeys(slot.host for slot in restarts))
+    for host in hosts:
+        setting = targets[host].setting
+        was_direct = any(each.direct for each in setting.snapshot.service(rollout.service).replicas.values())
+        if was_direct or setting.release.direct_port is not None:
+            return [f"{rollout.service}: with expose: direct, each replica's port is down while it restarts"]
+    serving = [slot.host for slot in rollout.slots if slot.ready or slot.pending]
+    if restarts and len(serving) == 1 and whole:
+        return [f"{rollout.service} has one replica, so it is down while that restarts"]
+    alone = [] if rollout.policy.pooled else [host for host in hosts if serving.count(host) == 1]
+    return [f"{host} has one replica and no gateway, so its address is down while that restarts" for host in alone]
+
+
+def check_floor(rollout: Rollout, stuck: Sequence[Slot]) -> Problem:
+    total = len(rollout.slots)
+    down = sum(not slot.ready and not slot.pending for slot in rollout.slots)
+    allowed = allowance(rollout.policy.max_unavailable, total)
+    problem = f"{down} of {total} replicas are down and {allowed} may be, so {len(stuck)} others cannot restart"
+    return Problem("floor", "run", problem, "Bring them back, raise rollout.max_unavailable")
+
+
+def plan_rollout(
+    plan: Plan,
+    fleet: Fleet,
+    survey: Survey,
+    service: str,
+    targets: Mapping[str, Target],
+    after: Ledger,
+    waived: Collection[str],
+) -> None:
+    """Add a service's rollout to the plan. `after` is its ledger once that has succeeded."""
+    hosts = fleet.members[service]
+    before = service_ledger(service, hosts, survey)
+    policy = Policy(fleet.rollout.max_unavailable, pooled=bool(fleet.gateways), counts_down="floor" not in waived)
+    rollout = Rollout(service, policy)
+    for host in hosts:
+        if host not in targets:
+            add_bystanders(rollout, host, survey, before)
+            continue
+        add_replicas(rollout, host, targets[host], before)
+        if commit := commit_call(targets[host], after):
+            rollout.commits[host] = commit
+    rollout.waves, stuck = rollout.policy.forecast(rollout.slots, rollout.proven)
+    if stuck:
+        plan.report(service, [check_floor(rollout, stuck)], service)
+    plan.downtime += downtime(rollout, targets, survey.covers(hosts))
+    plan.rollouts.append(rollout)

@@ -1,0 +1,90 @@
+"""Preflight of one service on one host, before anything is fetched."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from ocrfleet.core.accelerators import ACCELERATORS, Hardware
+from ocrfleet.core.artifacts import Platform
+from ocrfleet.core.findings import Problem
+from ocrfleet.core.placement import BLOCKS, free_block, loopback_port
+from ocrfleet.core.site import Service, Site
+from ocrfleet.core.snapshot import Snapshot
+from ocrfleet.core.versions import is_older, version_key
+from ocrfleet.onhost.layout import proxy_unit
+from ocrfleet.plan import device_checks, host_checks
+
+
+@dataclass(frozen=True)
+class Fit:
+    """How a service fits a host."""
+
+    service: Service
+    host: str
+    snapshot: Snapshot
+    hardware: Hardware
+    chosen: list[int]
+    base_port: int
+    problems: list[Problem]
+
+    @property
+    def usable(self) -> list[int]:
+        if any(problem.scope == "host" for problem in self.problems):
+            return []
+        sick = {problem.device for problem in self.problems if problem.scope == "device"}
+        return [number for number in self.chosen if number in self.hardware.devices and number not in sick]
+
+    @property
+    def platform(self) -> Platform:
+        machine, wanted = self.snapshot.machine, self.service.requires.glibc
+        cards = [self.hardware.devices[number].compute_capability for number in self.usable]
+        return Platform(
+            arch=machine.arch,
+            # With an older one, preflight has stopped the run unless the user waived it.
+            glibc=wanted if wanted and is_older(machine.glibc, wanted) else machine.glibc,
+            python=self.service.python,
+            compute_capability=min(filter(None, cards), key=version_key, default=None),
+        )
+
+    @property
+    def python(self) -> str:
+        found = self.snapshot.machine.pythons[self.service.python]
+        return found.path if found else f"python{self.service.python}"
+
+
+def port_blocks(services: Collection[Service], snapshot: Snapshot) -> dict[str, int | None]:
+    """Each service keeps its block of loopback ports, and a new one gets the first that nothing uses."""
+    blocks = {name: installed.base_port for name, installed in snapshot.services.items()}
+    taken = {listener.port for listener in snapshot.machine.listeners} | {service.port for service in services}
+    for service in services:
+        if not blocks.get(service.name):
+            blocks[service.name] = free_block(taken | {base for base in blocks.values() if base})
+    return blocks
+
+
+def examine(site: Site, service: Service, host: str, snapshot: Snapshot, waived: Collection[str]) -> Fit:
+    accelerator, machine = ACCELERATORS[service.accelerator], snapshot.machine
+    hardware = accelerator.hardware(machine, [] if service.devices == "all" else service.devices)
+    running = list(snapshot.service(service.name).replicas)
+    chosen = device_checks.chosen_devices(service, site.settings(host).exclude_devices, hardware, running)
+    problems = [
+        *hardware.problems,
+        *host_checks.check_platform(service, machine),
+        *accelerator.check_host(service, machine, hardware),
+    ]
+    if hardware.devices:
+        problems += [
+            each for number in chosen for each in device_checks.check_device(service, number, hardware, snapshot)
+        ]
+    elif not host_checks.unwaived(hardware.problems, waived):
+        problems.append(Problem("device", "host", "it shows no device", "Repair the host"))
+    base_port = port_blocks([each for each in site.services.values() if host in each.hosts], snapshot)[service.name]
+    if base_port is None:
+        problem = f"no block of {BLOCKS.step} ports is free between {BLOCKS.start} and {BLOCKS.stop}"
+        problems.append(Problem("ports", "run", problem, "Free one"))
+        base_port = BLOCKS.start
+    if service.expose == "direct":
+        ports = set(range(service.port, service.port + len(chosen)))
+    else:
+        ports = {service.port, *(loopback_port(base_port, number) for number in chosen)}
+    problems += host_checks.check_ports(ports, machine, (f"ocrfleet-{service.name}@", proxy_unit(service.name)))
+    return Fit(service, host, snapshot, hardware, chosen, base_port, host_checks.unwaived(problems, waived))

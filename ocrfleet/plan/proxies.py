@@ -1,0 +1,126 @@
+"""Fronts and gateways: their configuration, and whether a host's differs."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from ocrfleet.core.artifacts import digest
+from ocrfleet.core.placement import loopback_port
+from ocrfleet.core.recipe import Model
+from ocrfleet.core.site import Service, Site
+from ocrfleet.core.snapshot import Snapshot
+from ocrfleet.onhost.files import sha256
+from ocrfleet.onhost.layout import GATEWAY
+from ocrfleet.plan.instances import agent_command
+from ocrfleet.plan.model import Call, Survey
+from ocrfleet.plan.render import render
+
+# vLLM's usual max-num-seqs. More requests than that wait in the proxy, where any replica can take them.
+DEFAULT_CONCURRENCY = 256
+# A front lists this many devices, in use or not, so that adding one needs no reload.
+LISTED_DEVICES = 16
+
+
+class Member(Model):
+    address: str
+    port: int
+
+
+class Route(Model):
+    """A service on a gateway. Services of one model share a pool."""
+
+    model: str
+    port: int
+    max_body_mb: int
+    members: dict[str, Member]
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """Whether a proxy speaks TLS. Without `pem`, the host keeps the certificate that it has."""
+
+    enabled: bool = False
+    pem: str | None = None
+
+
+def install_call(
+    name: str, config: str, details: Mapping[str, object], root: str, snapshot: Snapshot, tls: Certificate
+) -> Call | None:
+    haproxy = snapshot.machine.tools["haproxy"] or "/usr/sbin/haproxy"
+    unit = render("proxy.service", name=name, root=root, agent=agent_command(root, snapshot), haproxy=haproxy)
+    found = snapshot.proxies.get(name)
+    if not found:
+        reason = "new"
+    elif (found.config, found.unit) != (sha256(config), sha256(unit)):
+        reason = "changed configuration"
+    elif tls.pem and snapshot.tls != sha256(tls.pem):
+        reason = "changed certificate"
+    elif found.drift:
+        reason = found.drift
+    else:
+        return None
+    what = "the gateway" if name == GATEWAY else f"the front of {name}"
+    arguments = {
+        "name": name,
+        "config": config,
+        "unit": unit,
+        "details": {**details, "tls": tls.enabled},
+        "tls": tls.pem,
+    }
+    return Call(f"configure {what} ({reason})", "proxy.install", arguments)
+
+
+def front_call(
+    service: Service, devices: Collection[int], base_port: int, root: str, snapshot: Snapshot, tls: Certificate
+) -> Call | None:
+    concurrency = service.serve.get("max-num-seqs")
+    count = max(LISTED_DEVICES, max(devices, default=0) + 1)
+    config = render(
+        "front.cfg",
+        name=service.name,
+        port=service.port,
+        tls=tls.enabled,
+        max_body_mb=service.max_body_mb,
+        concurrency=concurrency if isinstance(concurrency, int) and concurrency > 0 else DEFAULT_CONCURRENCY,
+        ports={number: loopback_port(base_port, number) for number in range(count)},
+    )
+    return install_call(service.name, config, {"ports": [service.port]}, root, snapshot, tls)
+
+
+def stored_routes(snapshot: Snapshot) -> dict[str, Route]:
+    gateway = snapshot.proxies.get(GATEWAY)
+    return {name: Route(**route) for name, route in gateway.routes.items()} if gateway else {}
+
+
+def wanted_routes(site: Site, survey: Survey, stored: Mapping[str, Route]) -> dict[str, Route]:
+    """What this run has not looked at stays as the gateway has it, whatever the site file now says of it."""
+    routes = {}
+    for name, service in site.services.items():
+        known = stored.get(name)
+        if known and name not in survey.services:
+            routes[name] = known
+        elif service.expose == "front":
+            # Listing a host that is not serving yet does no harm: it gets requests once its front offers replicas.
+            members = {host: Member(address=survey.address(host), port=service.port) for host in service.hosts}
+            if known:
+                members |= {h: each for h, each in known.members.items() if h in members and h not in survey.snapshots}
+            port = service.gateway_port or service.port
+            routes[name] = Route(model=service.model, port=port, max_body_mb=service.max_body_mb, members=members)
+    return routes
+
+
+def gateway_call(routes: Mapping[str, Route], root: str, snapshot: Snapshot, tls: Certificate) -> Call | None:
+    if not routes:
+        return Call("remove the gateway", "proxy.uninstall", {"name": GATEWAY}) if GATEWAY in snapshot.proxies else None
+    listeners = {}
+    pools: dict[str, dict[str, Member]] = {}
+    for name, route in sorted(routes.items()):
+        pool = f"pool-{digest(route.model)}"
+        listeners[route.port] = {"pool": pool, "max_body_mb": route.max_body_mb}
+        # The address is in the name, since HAProxy's saved state would otherwise bring an old one back.
+        servers = {
+            f"{name}.{host}.{digest(each.model_dump())[:6]}": each for host, each in sorted(route.members.items())
+        }
+        pools[pool] = {**pools.get(pool, {}), **servers}
+    config = render("gateway.cfg", name=GATEWAY, listeners=listeners, pools=pools, tls=tls.enabled)
+    details = {"ports": list(listeners), "routes": {name: route.model_dump() for name, route in routes.items()}}
+    return install_call(GATEWAY, config, details, root, snapshot, tls)

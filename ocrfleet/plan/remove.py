@@ -1,0 +1,34 @@
+"""The plan that uninstalls services, or all of ocrfleet, from hosts."""
+
+from collections.abc import Collection
+
+from ocrfleet.onhost.layout import GATEWAY
+from ocrfleet.plan import proxies, upkeep
+from ocrfleet.plan.model import Call, Phase, Plan, Survey
+from ocrfleet.plan.proxies import Certificate
+
+
+def plan_removal(survey: Survey, hosts: Collection[str], services: Collection[str]) -> Plan:
+    """Remove `services`, or all if none is named, from `hosts`. The survey's other hosts are gateways."""
+    plan = upkeep.start_plan(survey)
+    for host, snapshot in survey.snapshots.items():
+        routes = {}
+        for name, route in proxies.stored_routes(snapshot).items():
+            leaving = hosts if not services or name in services else ()
+            members = {each: member for each, member in route.members.items() if each not in leaving}
+            if members and (services or host not in hosts):
+                routes[name] = route.model_copy(update={"members": members})
+        if snapshot.root and routes != proxies.stored_routes(snapshot):
+            tls = Certificate(snapshot.proxies[GATEWAY].tls)
+            if call := proxies.gateway_call(routes, snapshot.root, snapshot, tls):
+                plan.add(host, Phase.GATEWAY, call)
+        if host not in hosts:
+            continue
+        going = [name for name in snapshot.services if not services or name in services]
+        for name in going:
+            upkeep.plan_retirement(plan, host, name, snapshot.services[name].replicas, whole=True)
+        if snapshot.epoch and not routes and len(going) == len(snapshot.services):
+            plan.add(host, Phase.PRUNE, Call("remove all of ocrfleet's files and users", "uninstall.host", {}))
+        elif snapshot.root:
+            upkeep.plan_pruning(plan, host, snapshot.root, snapshot)
+    return plan

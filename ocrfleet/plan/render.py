@@ -1,0 +1,34 @@
+"""Our Jinja2 templates."""
+
+import shlex
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from ocrfleet.onhost import layout
+
+
+def shipped(name: str) -> Path:
+    """A file or folder that lies inside the package in a wheel, and beside it in a checkout."""
+    package = Path(__file__).parents[1]
+    return package / name if (package / name).exists() else package.parent / name
+
+
+@cache
+def environment() -> Environment:
+    jinja = Environment(
+        loader=FileSystemLoader(shipped("templates")),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    jinja.filters["quote"] = shlex.quote
+    jinja.globals["layout"] = layout
+    return jinja
+
+
+def render(template: str, **values: object) -> str:
+    return environment().get_template(f"{template}.j2").render(values)

@@ -1,0 +1,98 @@
+"""What must be on a host before a release can start there. None of it touches what is serving."""
+
+import base64
+import itertools
+import json
+from collections.abc import Iterable
+
+from ocrfleet.core.artifacts import Blob, Runtime, Weights
+from ocrfleet.core.snapshot import Snapshot
+from ocrfleet.facts.program import agent_archive
+from ocrfleet.onhost.files import sha256
+from ocrfleet.onhost.layout import FORMAT
+from ocrfleet.plan.host_checks import size
+from ocrfleet.plan.instances import Instance, Setting
+from ocrfleet.plan.model import Call
+from ocrfleet.plan.pages import pages_file
+
+# Wheels unpack to between two and three times their size.
+UNPACKED = 3
+
+
+def tree_path(root: str, kind: str, name: str, snapshot: Snapshot) -> str:
+    """The intact generation of a runtime or a model folder, or else the first that is unused."""
+    first = f"{root}/{kind}/{name}"
+    intact = [
+        path for path, damage in snapshot.trees.items() if not damage and path.rsplit("/", 1)[1].split(".")[0] == name
+    ]
+    in_use = {
+        tree for service in snapshot.services.values() for each in service.replicas.values() for tree in each.trees
+    }
+    generations = itertools.chain([first], (f"{first}.{number}" for number in itertools.count(2)))
+    return min(intact, default=None) or next(p for p in generations if p not in snapshot.trees and p not in in_use)
+
+
+def bytes_to_send(blobs: Iterable[Blob], snapshot: Snapshot) -> int:
+    present = set(snapshot.machine.blobs)
+    return sum({blob.sha256: blob.size for blob in blobs if blob.sha256 not in present}.values())
+
+
+def disk_needed(calls: Iterable[Call], snapshot: Snapshot) -> int:
+    blobs = [blob for call in calls for blob in call.blobs]
+    return bytes_to_send(blobs, snapshot) + UNPACKED * sum(blob.size for blob in blobs if blob.name.endswith(".whl"))
+
+
+def prepare_call(root: str, snapshot: Snapshot) -> Call | None:
+    archive = agent_archive()
+    if snapshot.agent == sha256(archive) and snapshot.python:
+        return None
+    summary = "update ocrfleet's own program" if snapshot.root else f"make ocrfleet's users, and its folders in {root}"
+    arguments = {"root": root, "python": snapshot.unit_python, "agent": base64.b64encode(archive).decode()}
+    return Call(summary, "base.prepare", arguments)
+
+
+def runtime_call(setting: Setting, runtime: Runtime, installer: Blob, python: str) -> Call:
+    blobs = (installer, *runtime.blobs)
+    patches = f", patched with {', '.join(edit.name for edit in runtime.edits)}" if runtime.edits else ""
+    sent = size(bytes_to_send(blobs, setting.snapshot))
+    arguments = {
+        "root": setting.root,
+        "path": setting.runtime,
+        "python": python,
+        "installer": installer.sha256,
+        **runtime.model_dump(include={"wheels", "edits"}),
+    }
+    summary = f"build the runtime {runtime.id} from {len(runtime.wheels)} wheels{patches} (sends {sent})"
+    return Call(summary, "runtime.build", arguments, blobs)
+
+
+def weights_call(setting: Setting, weights: Weights) -> Call:
+    sent = size(bytes_to_send(weights.files, setting.snapshot))
+    arguments = {"root": setting.root, "path": setting.weights, "blobs": weights.model_dump()["files"]}
+    return Call(f"place the weights {weights.id} (sends {sent})", "weights.place", arguments, tuple(weights.files))
+
+
+def stale_files(setting: Setting, instances: Iterable[Instance]) -> dict[str, str]:
+    """The release's small files that are missing or differ."""
+    found = setting.snapshot.service(setting.service).files
+    release = json.dumps({"format": FORMAT, **setting.release.model_dump(mode="json")}, sort_keys=True)
+    wanted = {f"{each.path}/{name}": text for each in instances for name, text in each.files.items()}
+    wanted[f"{setting.folder}/release.json"] = release
+    stale = {path: text for path, text in wanted.items() if found.get(path) != sha256(text)}
+    # By name alone, since another version of Pillow draws other bytes.
+    if f"{setting.folder}/pages.json" not in found:
+        stale[f"{setting.folder}/pages.json"] = pages_file(setting.release.gate.size)
+    return stale
+
+
+def release_call(setting: Setting, stale: dict[str, str], drain_timeout: int) -> Call | None:
+    installed = setting.snapshot.service(setting.service)
+    if not stale and (installed.base_port, installed.drain_timeout) == (setting.base_port, drain_timeout):
+        return None
+    arguments = {
+        "service": setting.service,
+        "settings": {"base_port": setting.base_port, "drain_timeout": drain_timeout},
+        "contents": [{"path": path, "text": text} for path, text in stale.items()],
+    }
+    what = f"stage the release {setting.release.id}" if stale else "record the drain timeout"
+    return Call(f"{what} of {setting.service}", "base.stage", arguments)

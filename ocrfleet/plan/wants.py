@@ -1,0 +1,23 @@
+"""What the probe must find out on a host, for the recipes that run there."""
+
+from collections.abc import Iterable, Sequence
+
+from ocrfleet.core.accelerators import ACCELERATORS
+from ocrfleet.core.site import Service
+
+
+def wants(
+    accelerators: Iterable[str], services: Sequence[Service] = (), python: str | None = None
+) -> dict[str, object]:
+    vendors = [ACCELERATORS[name] for name in accelerators]
+    return {
+        "commands": {name: argv for vendor in vendors for name, argv in vendor.commands.items()},
+        "files": {name: globs for vendor in vendors for name, globs in vendor.files.items()},
+        "nodes": [glob for vendor in vendors for glob in vendor.nodes],
+        "pythons": sorted({service.python for service in services}),
+        "python": python,
+        "packages": {
+            "apt": [name for service in services for name in service.os_packages.apt],
+            "dnf": [name for service in services for name in service.os_packages.dnf],
+        },
+    }

@@ -1,0 +1,52 @@
+"""The run that a pyinfra deploy belongs to. deploy.py is read once for each host, and the first one makes it."""
+
+from gevent.lock import Semaphore
+from pyinfra.api import State
+from pyinfra.context import ctx_host, ctx_state
+
+from ocrfleet.config import load_site
+from ocrfleet.core.errors import InputError
+from ocrfleet.core.findings import checked_waivers
+from ocrfleet.plan.describe import as_text
+from ocrfleet.rollout import guards
+from ocrfleet.rollout.deploying import deploy_run
+from ocrfleet.rollout.progress import say
+from ocrfleet.rollout.run import Run
+
+# Host data that names the services of an inventory.
+SERVICES = "ocrfleet_services"
+
+_runs: dict[State, Run] = {}
+_making = Semaphore()
+
+
+def adopt(run: Run) -> None:
+    _runs[run.state] = run
+
+
+def make_run(state: State) -> Run:
+    guards.refuse_flags()
+    guards.exit_on_signals()
+    site, data = load_site(), ctx_host.get().data
+    named = {name for host in state.inventory for name in host.data.get(SERVICES, site.services)}
+    services = [name for name in site.services if name in named]
+    if not any(host.name in site.all_hosts for host in state.inventory if state.is_host_in_limit(host)):
+        raise InputError(f"{site.file} has none of this inventory's hosts. Use the same names in both.")
+    waived = checked_waivers([str(data.get("waive", ""))])
+    run = deploy_run(state, site, services, waived, repin=data.get("repin") is True)
+    say(as_text(run.plan))
+    if run.plan.blocked:
+        raise SystemExit(1)
+    return run
+
+
+def current_run() -> Run:
+    state = ctx_state.get()
+    if state not in _runs:
+        # Held on after a failure, so that the hosts which wait here do not repeat it while pyinfra exits.
+        _making.acquire()
+        if state not in _runs:
+            with guards.plain_errors():
+                adopt(make_run(state))
+        _making.release()
+    return _runs[state]

@@ -1,0 +1,81 @@
+"""The run behind both `pyinfra ... deploy.py` and `ocrfleet deploy`."""
+
+import ssl
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from pyinfra.api import State
+
+from ocrfleet.bundle import Sources
+from ocrfleet.core.errors import InputError
+from ocrfleet.core.keys import KeySet, newest_keys
+from ocrfleet.core.site import Fleet, Site
+from ocrfleet.onhost.audit import now
+from ocrfleet.plan.deploy import DeployPlanner
+from ocrfleet.plan.model import Survey
+from ocrfleet.plan.proxies import Certificate
+from ocrfleet.plan.wants import wants
+from ocrfleet.rollout import key_file
+from ocrfleet.rollout.progress import say
+from ocrfleet.rollout.run import Run
+from ocrfleet.rollout.surveying import take_survey
+
+
+def read_certificate(site: Site) -> Certificate:
+    if not site.tls:
+        return Certificate()
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(site.tls.cert, site.tls.key, password="")
+        return Certificate(True, "\n".join(path.read_text("utf-8-sig") for path in (site.tls.cert, site.tls.key)))
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"{site.file}: tls: {site.tls.cert} and {site.tls.key} must be a PEM certificate and its key, "
+            f"with no passphrase ({getattr(error, 'reason', None) or error})."
+        ) from None
+
+
+def fleet_keys(fleet: Fleet, survey: Survey) -> KeySet:
+    """The keys in force. Where this run's hosts have none, the site's other hosts are asked."""
+    keys = newest_keys(snapshot.keys for snapshot in survey.snapshots.values())
+    others = [host for host in fleet.all_hosts if not survey.covers([host])]
+    if keys.keys or not others:
+        return keys
+    from ocrfleet.facts.installations import read_installations
+
+    return newest_keys(each.keys for each in read_installations(fleet, others, fleet.ssh.timeout)[0].values())
+
+
+def deploy_run(state: State, site: Site, services: list[str], waived: Collection[str], repin: bool) -> Run:
+    key, certificate = key_file.read_key(site), read_certificate(site)
+    sources = Sources(site, say, repin)
+
+    def host_wants(host: str) -> Mapping[str, object]:
+        here = [site.services[name] for name in services if host in site.members[name]]
+        return wants({service.accelerator for service in here}, here, site.settings(host).python)
+
+    hosts = list(dict.fromkeys([*(host for name in services for host in site.members[name]), *site.gateways]))
+    survey = take_survey(state, site, hosts, services, site.root, host_wants)
+    planner = DeployPlanner(site, survey, waived, certificate)
+    plan = planner.plan
+    planner.preflight()
+    if plan.blocked or not survey.snapshots:
+        return Run(state, site, survey, plan)
+
+    keys = fleet_keys(site, survey)
+    made = None if key or keys.keys else key_file.new_key()
+    if not keys.keys:
+        keys = keys.adding(key or made or "", now())
+    elif key and not keys.accepts(key):
+        plan.notes.append(f"the fleet does not accept the key in {key_file.key_source(site)}. See: ocrfleet key --help")
+    if made:
+        plan.notes.append(f"a new API key goes into {key_file.key_path(site)}")
+    planner.complete(sources, keys)
+
+    def before() -> Mapping[str, Path]:
+        paths = sources.fetch({blob for calls in plan.calls.values() for call in calls for blob in call.blobs})
+        sources.save_pins()
+        if made:
+            key_file.write_key(site, made)
+        return paths
+
+    return Run(state, site, survey, plan, before)

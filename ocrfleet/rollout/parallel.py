@@ -1,0 +1,25 @@
+"""Doing one thing on many hosts at once."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+import gevent
+
+from ocrfleet.facts.program import HostError
+
+T = TypeVar("T")
+
+
+def on_each(hosts: Iterable[str], work: Callable[[str], T]) -> tuple[dict[str, T], dict[str, HostError]]:
+    """Results and failures by host, in the order given."""
+
+    def attempt(host: str) -> T | HostError:
+        try:
+            return work(host)
+        except HostError as error:
+            return error
+
+    jobs = {host: gevent.spawn(attempt, host) for host in hosts}
+    outcomes = {host: job.get() for host, job in jobs.items()}
+    failures = {host: outcome for host, outcome in outcomes.items() if isinstance(outcome, HostError)}
+    return {host: outcome for host, outcome in outcomes.items() if host not in failures}, failures

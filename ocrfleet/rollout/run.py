@@ -1,0 +1,109 @@
+"""Carrying out a plan. One object is shared by all the hosts of a pyinfra run."""
+
+import getpass
+import os
+import socket
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gevent.lock import Semaphore
+from pyinfra.api import State
+
+from ocrfleet.core.errors import FleetError
+from ocrfleet.core.site import Fleet
+from ocrfleet.facts.program import HostError
+from ocrfleet.plan.model import Call, Plan, Survey
+from ocrfleet.rollout.parallel import on_each
+from ocrfleet.rollout.progress import say
+from ocrfleet.rollout.session import Session
+from ocrfleet.rollout.switching import Switcher
+from ocrfleet.rollout.upload import Upload
+
+
+def deployer_name() -> str:
+    try:
+        user = os.environ.get("SUDO_USER") or getpass.getuser()
+    except (KeyError, OSError):
+        user = f"uid {os.getuid()}"
+    return f"{user}@{socket.gethostname()} (pid {os.getpid()})"
+
+
+@dataclass
+class Run:
+    state: State
+    fleet: Fleet
+    survey: Survey
+    plan: Plan
+    # The controller's own work before the first change to a host. It gives the local file of each blob.
+    before: Callable[[], Mapping[str, Path]] = dict
+    # The controller's own work once the hosts are done.
+    after: Callable[[], None] = lambda: None
+    # Set by the first failure, after which nothing more is changed anywhere.
+    failure: FleetError | None = None
+    lost: dict[str, str] = field(default_factory=dict)
+    sessions: dict[str, Session] = field(default_factory=dict)
+    paths: Mapping[str, Path] = field(default_factory=dict)
+    done: set[str] = field(default_factory=set)
+    turn: Semaphore = field(default_factory=Semaphore)
+
+    def fail(self, error: FleetError) -> None:
+        say(str(error))
+        self.failure = self.failure or error
+
+    def once(self, name: str, step: Callable[[], None]) -> bool:
+        """A step for the whole fleet. The first host to get here does it, and the others wait."""
+        with self.turn:
+            if name not in self.done and not self.failure:
+                self.done.add(name)
+                try:
+                    step()
+                except FleetError as error:
+                    self.fail(error)
+        return not self.failure
+
+    def begin(self) -> None:
+        self.paths = self.before()
+        if not self.plan.changes:
+            return
+        first, *others = sorted(self.survey.snapshots)
+        # One host first, so that of two deployers who start together exactly one goes on.
+        failures = on_each([first], self.take_lease)[1] or on_each(others, self.take_lease)[1]
+        if failures:
+            raise FleetError("\n".join(f"{host}: {error}." for host, error in failures.items()))
+
+    def take_lease(self, host: str) -> None:
+        session = Session(
+            self.state.inventory.get_host(host), self.fleet.ssh.timeout, lambda text: say(f"{host}: {text}")
+        )
+        session.acquire(deployer_name(), self.survey.snapshots[host].epoch)
+        self.sessions[host] = session
+
+    def call(self, host: str, call: Call) -> bool:
+        if not self.once("begin", self.begin):
+            return False
+        say(f"{host}: {call.summary}")
+        try:
+            if call.blobs:
+                Upload(host, self.sessions[host], call.arguments["root"]).send(call.blobs, self.paths)
+            self.sessions[host].call(call.verb, call.arguments, call.summary)
+        except (HostError, OSError) as error:
+            self.fail(FleetError(f"{host}: could not {call.summary.split(' (')[0]}: {error}"))
+            return False
+        return True
+
+    def roll_out(self) -> bool:
+        def each_service() -> None:
+            for rollout in self.plan.rollouts:
+                Switcher(rollout, self.sessions, self.lost).run()
+
+        return self.once("begin", self.begin) and self.once("roll out", each_service)
+
+    def finish(self) -> bool:
+        return self.once("begin", self.begin) and self.once("finish", self.after)
+
+    def shortfall(self, host: str | None = None) -> list[str]:
+        """What was left out, on one host or on all."""
+        lines = [(finding.host, str(finding)) for finding in self.plan.left_out]
+        lines += [(name, f"{name}: {reason}. It catches up on a later run.") for name, reason in self.lost.items()]
+        return [line for name, line in lines if host in (None, name)]

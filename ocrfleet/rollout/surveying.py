@@ -1,0 +1,42 @@
+"""Looking at every host of a run, once."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from pyinfra.api import State
+
+from ocrfleet.core.site import Fleet
+from ocrfleet.core.snapshot import Snapshot
+from ocrfleet.facts.addresses import address
+from ocrfleet.plan.model import Survey
+from ocrfleet.rollout.parallel import on_each
+from ocrfleet.rollout.session import ask
+
+# Where a connection's error is kept for the plan.
+CONNECT_ERROR = "ocrfleet_connect_error"
+
+
+def take_survey(
+    state: State,
+    fleet: Fleet,
+    hosts: list[str],
+    services: list[str],
+    root: str | None,
+    wants: Callable[[str], Mapping[str, object]],
+) -> Survey:
+    """Probe those of `hosts` that the inventory and its limit hold."""
+    members = {host.name: host for host in state.inventory if state.is_host_in_limit(host)}
+    chosen = [name for name in hosts if name in members]
+
+    def probe(name: str) -> Snapshot:
+        return Snapshot(
+            **ask(members[name], "probe.everything", {"root": root, "wants": wants(name)}, fleet.ssh.timeout)
+        )
+
+    snapshots, failures = on_each([name for name in chosen if members[name].connected], probe)
+    unreachable = {
+        name: str(failures.get(name) or members[name].connector_data.get(CONNECT_ERROR, "SSH could not connect"))
+        for name in chosen
+        if name not in snapshots
+    }
+    return Survey(snapshots, unreachable, services, partial(address, fleet))

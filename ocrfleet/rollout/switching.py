@@ -1,0 +1,131 @@
+"""One service's rollout: a canary, then waves, and the way back."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+from ocrfleet.core.errors import FleetError
+from ocrfleet.core.snapshot import Replica, release_of
+from ocrfleet.core.waves import Policy, Slot
+from ocrfleet.plan.model import Move, Rollout
+from ocrfleet.rollout.parallel import on_each
+from ocrfleet.rollout.progress import Ticker, say
+from ocrfleet.rollout.session import Session
+
+T = TypeVar("T")
+Key = tuple[str, int]
+# A target, and where the host takes the replica if that fails.
+Step = tuple[str | None, str | None]
+
+
+class Switcher:
+    def __init__(self, rollout: Rollout, sessions: Mapping[str, Session], lost: dict[str, str]) -> None:
+        self.rollout, self.service, self.sessions = rollout, rollout.service, sessions
+        # Hosts that went away during the run, and why. They count as down.
+        self.lost = lost
+        self.hosts = list(dict.fromkeys(slot.host for slot in rollout.slots if slot.host in sessions))
+
+    def each(self, hosts: list[str], work: Callable[[str], T]) -> dict[str, T]:
+        results, failures = on_each([host for host in hosts if host not in self.lost], work)
+        for host, error in failures.items():
+            self.lost[host] = str(error)
+            say(f"{host}: left out from here on: {error}")
+        return results
+
+    def settle(self, host: str) -> dict[str, dict[str, str | None]]:
+        """Wait until the host has no switch in flight, and give the last record of each device."""
+        tick = Ticker(15)
+        while True:
+            records = self.sessions[host].call("switch.verdicts", {"service": self.service, "wait": 2})
+            waiting = {device: record["phase"] for device, record in records.items() if record["verdict"] is None}
+            if not waiting:
+                return dict(records)
+            tick(f"{host}: " + ", ".join(f"device {device} is {phase}" for device, phase in waiting.items()))
+
+    def look(self) -> dict[Key, Replica]:
+        def describe(host: str) -> dict[str, dict[str, object]]:
+            return dict(self.sessions[host].call("services.describe_replicas", {"service": self.service}))
+
+        found = self.each(self.hosts, describe)
+        return {(host, int(n)): Replica.model_validate(each) for host in found for n, each in found[host].items()}
+
+    def slots_if_pending(self, pending: Mapping[Key, Step]) -> list[Slot]:
+        """The replicas as they are now, since one may have died meanwhile. None once there is nothing left to do."""
+        live, slots = self.look() if pending else {}, []
+        for slot in self.rollout.slots:
+            key = slot.host, slot.device
+            ready = key in live and live[key].ready if slot.host in self.sessions else slot.ready
+            slots.append(replace(slot, ready=ready, pending=key in pending and slot.host not in self.lost))
+        return slots if any(slot.pending for slot in slots) else []
+
+    def switch(self, steps: Mapping[Key, Step]) -> dict[Key, str | None]:
+        """Hand a wave to its hosts, and give each replica's error. A lost host's replicas are absent."""
+
+        def on_host(host: str) -> dict[Key, str | None]:
+            devices = [device for name, device in steps if name == host]
+            for device in devices:
+                target, fallback = steps[host, device]
+                arguments = {"service": self.service, "device": device, "target": target, "fallback": fallback}
+                self.sessions[host].call("switch.begin", arguments)
+            records = self.settle(host)
+            return {(host, device): records[str(device)]["error"] for device in devices}
+
+        results = self.each(list(dict.fromkeys(host for host, _ in steps)), on_host)
+        return {key: error for errors in results.values() for key, error in errors.items()}
+
+    def run(self) -> None:
+        if self.rollout.moves:
+            # What an interrupted run began is finished first.
+            self.each(self.hosts, self.settle)
+            self.roll_forward()
+        commits = self.rollout.commits
+        self.each(
+            list(commits), lambda h: self.sessions[h].call(commits[h].verb, commits[h].arguments, commits[h].summary)
+        )
+
+    def is_done(self, move: Move, replica: Replica | None) -> bool:
+        return bool(replica and replica.ready and replica.instance == move.target and not replica.drift)
+
+    def roll_forward(self) -> None:
+        live, moves = self.look(), self.rollout.moves
+        pending = {key: (m.target, m.fallback) for key, m in moves.items() if not self.is_done(m, live.get(key))}
+        proven = set(self.rollout.proven)
+        while slots := self.slots_if_pending(pending):
+            wave = self.rollout.policy.wave(slots, proven)
+            if not wave:
+                raise FleetError(
+                    f"{self.service}: too many replicas are down to restart another, so the rollout stops here. "
+                    "See ocrfleet status, then run again."
+                )
+            label = "switching" if wave[0].kind in proven else "canary"
+            say(f"{self.service}: {label}: {', '.join(f'{slot.host}/{slot.device}' for slot in wave)}")
+            errors = self.switch({(slot.host, slot.device): pending.pop((slot.host, slot.device)) for slot in wave})
+            failures = [f"{host} device {device}: {error}" for (host, device), error in errors.items() if error]
+            if failures:
+                say(f"{self.service}: the release failed, so it is being taken back")
+                raise FleetError("\n".join([*failures, self.roll_back()]))
+            proven |= {slot.kind for slot in wave if (slot.host, slot.device) in errors}
+        for (host, device), replica in self.look().items():
+            if replica.warning and (host, device) in moves:
+                say(f"[warning] {host} device {device}: {replica.warning}")
+
+    def roll_back(self) -> str:
+        """Return every replica to where the last successful run left it, and say how that went."""
+        live, undo = self.look(), self.rollout.undo
+        pending = {key: (good, good) for key, good in undo.items() if key in live and live[key].instance != good}
+        kinds = {slot.kind for slot in self.rollout.slots}
+        policy, failures = self.rollout.policy, []
+        # Where the floor is broken already, one at a time still beats staying on a release that fails.
+        one_by_one = Policy(1, policy.pooled, counts_down=False)
+        while slots := self.slots_if_pending(pending):
+            wave = policy.wave(slots, kinds) or one_by_one.wave(slots, kinds)
+            say(f"{self.service}: reverting: {', '.join(f'{slot.host}/{slot.device}' for slot in wave)}")
+            errors = self.switch({(slot.host, slot.device): pending.pop((slot.host, slot.device)) for slot in wave})
+            failures += [
+                f"{host} device {n} did not come back: {error}" for (host, n), error in errors.items() if error
+            ]
+        live = self.look()
+        releases = sorted({release_of(each.instance) for each in live.values() if each.instance and each.ready})
+        serving = f"{sum(each.ready for each in live.values())} of {len(self.rollout.slots)} replicas are ready"
+        on = f" on {', '.join(releases)}" if releases else ""
+        return "\n".join([*failures, f"The rollout of {self.service} failed and was reverted: {serving}{on}."])
