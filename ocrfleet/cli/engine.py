@@ -36,10 +36,10 @@ def connect(fleet: Fleet, hosts: Sequence[str]) -> State:
     # We report for ourselves.
     for name in ("pyinfra", "paramiko"):
         logging.getLogger(name).addHandler(logging.NullHandler())
-    inventory = Inventory(([(host, host_data(fleet, host)) for host in hosts], {}))  # type: ignore[no-untyped-call]
-    config = Config(CONNECT_TIMEOUT=min(10, fleet.ssh.timeout), PARALLEL=len(hosts))  # type: ignore[no-untyped-call]
+    inventory = Inventory(([(host, host_data(fleet, host)) for host in hosts], {}))
+    config = Config(CONNECT_TIMEOUT=min(10, fleet.ssh.timeout), PARALLEL=len(hosts))
     state = State(inventory, config, check_for_changes=False)
-    state.add_callback_handler(KeepConnectErrors())  # type: ignore[no-untyped-call]
+    state.add_callback_handler(KeepConnectErrors())
     try:
         connect_all(state)
     except PyinfraError as error:

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -22,9 +23,11 @@ def commands() -> None:
     """The site file is ./fleet.yml, or the file that OCRFLEET_FILE names."""
 
 
-for command in (site.init, site.recipes, site.validate, inspect.inspect):
-    app.command()(command)
-for command in (changes.plan, changes.deploy, changes.rollback, changes.remove, status.status):
+COMMANDS: list[Callable[..., None]] = [
+    *(site.init, site.recipes, site.validate, inspect.inspect),
+    *(changes.plan, changes.deploy, changes.rollback, changes.remove, status.status),
+]
+for command in COMMANDS:
     app.command()(command)
 app.add_typer(keys.app, name="key")
 app.add_typer(lab.app, name="lab")

@@ -1,5 +1,4 @@
 """A site: which recipes run on which hosts."""
-# ruff: noqa: RUF012  (pydantic copies defaults; ruff cannot see that Model, from another module, is its class)
 
 from pathlib import Path
 from typing import Literal

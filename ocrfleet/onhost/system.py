@@ -13,10 +13,11 @@ from .errors import HostError
 
 # A login without a shell profile, or through sudo, often lacks these.
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+VENDOR_PATH = "/usr/local/nvidia/bin:/usr/lib/wsl/lib"
 
 
 def search_path() -> str:
-    return f"{SYSTEM_PATH}:{os.environ.get('PATH', '')}".rstrip(":")
+    return ":".join(filter(None, [SYSTEM_PATH, os.environ.get("PATH"), VENDOR_PATH]))
 
 
 def which(program: str) -> str | None:

@@ -59,7 +59,7 @@ def missing_packages(services: Iterable[Service], machine: Machine, proxy: bool,
     apt, tools = machine.package_manager != "dnf", machine.tools
     names = ["haproxy"] if proxy and not tools["haproxy"] else []
     for service in services:
-        names += [name for name in (service.os_packages.apt if apt else service.os_packages.dnf)]
+        names += service.os_packages.apt if apt else service.os_packages.dnf
         if not tools["git"] and any(not patch.lru_cache for patch in service.patches.values()):
             names.append("git")
         if service.requires.compiler and "compiler" not in waived:

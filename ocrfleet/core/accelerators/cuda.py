@@ -1,5 +1,6 @@
 """NVIDIA cards."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar
 
@@ -7,6 +8,7 @@ from ocrfleet.core import nvidia_smi
 from ocrfleet.core.accelerators.base import Accelerator, Hardware, Launch
 from ocrfleet.core.device import Device
 from ocrfleet.core.findings import Problem
+from ocrfleet.core.placement import parse_cpus
 from ocrfleet.core.site import Service
 from ocrfleet.core.snapshot import Machine
 from ocrfleet.core.versions import is_older
@@ -14,12 +16,15 @@ from ocrfleet.core.versions import is_older
 FIELDS = "index,uuid,pci.bus_id,name,driver_version,memory.total,memory.used,memory.free,compute_cap,mig.mode.current"
 # vLLM's own default for the share of a card that it takes.
 DEFAULT_SHARE = 0.9
+# In a card's row of the topology, the cores are the first cell that is only numbers.
+NEAR_CPUS = re.compile(r"^GPU(\d+)\t.*?\t(\d+(?:[-,]\d+)*)(?=\t|$)", re.MULTILINE)
 
 
 class Cuda(Accelerator):
     commands: ClassVar[Mapping[str, Sequence[str]]] = {
         "gpus": ["nvidia-smi", f"--query-gpu={FIELDS}", "--format=csv"],
         "gpu-apps": ["nvidia-smi", "--query-compute-apps=gpu_uuid,pid", "--format=csv"],
+        "gpu-topology": ["nvidia-smi", "topo", "-m"],
     }
     nodes = ("/dev/nvidia[0-9]*", "/dev/nvidiactl", "/dev/nvidia-uvm")
 
@@ -32,7 +37,11 @@ class Cuda(Accelerator):
         if reading.error or gpus.status:
             cause = (reading.error or gpus.output).strip().rstrip(".")
             problems.append(Problem("smi", "host", f"nvidia-smi fails: {cause}", "Repair the host"))
-        return Hardware({device.card: device for device in reading.devices}, problems=problems)
+        topology = machine.commands.get("gpu-topology")
+        near = {
+            int(number): parse_cpus(cpus) for number, cpus in NEAR_CPUS.findall(topology.output if topology else "")
+        }
+        return Hardware({device.card: device for device in reading.devices}, near, problems)
 
     def check_host(self, service: Service, machine: Machine, hardware: Hardware) -> Iterator[Problem]:
         wanted = service.requires.driver
