@@ -32,7 +32,8 @@ def in_order(slots: Sequence[Slot]) -> list[Slot]:
     for position, slot in enumerate(slots):
         if slot.pending:
             ranked.append((slot.ready, rank[slot.host], position, slot))
-            rank[slot.host] += 1
+        # Those that are done count too, or the order would change from wave to wave.
+        rank[slot.host] += 1
     return [entry[-1] for entry in sorted(ranked, key=lambda entry: entry[:-1])]
 
 

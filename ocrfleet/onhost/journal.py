@@ -7,23 +7,30 @@ from typing import Iterable
 
 from . import system
 
-# What vLLM puts before a line: colours, the process, then level, time and source.
-PREFIX = re.compile(r"\x1b\[[0-9;]*m|\((?:\w+ )?pid=\d+\) ?|\b(?:ERROR|CRITICAL) \d\d-\d\d [\d:.]+ (?:\[[^\]]*\] ?)?")
-FAULT = re.compile(
-    r"^(?:[\w.]+(?:Error|Exception)\b(?::|$)|Fatal Python error|Segmentation fault|Illegal instruction)"
-    r"|: error: |\[ERROR\]|^\S+: line \d+: |error while loading shared libraries|Failed at step |out of memory"
+# What vLLM and torch put before a line: colours, the process, then level, time and source.
+PREFIX = re.compile(
+    r"\x1b\[[0-9;]*m|\((?:\w+ )?pid=\d+\) ?|\[rank\d+\]: ?|\b(?:ERROR|CRITICAL) \d\d-\d\d [\d:.]+ (?:\[[^\]]*\] ?)?"
 )
+CRASH = re.compile(r"[\w.]*(?:Error|Exception)(?::|$)|Fatal Python error|Segmentation fault|Illegal instruction")
+# These count anywhere in a line, unless it is only a remark.
+FAULT = re.compile(
+    r": error: |\[ERROR\]|^\S+: line \d+: |error while loading shared libraries|Failed at step |out of memory"
+)
+REMARK = re.compile(r"\b(?:INFO|DEBUG|WARNING)\b|Warning: ")
 # These follow a fault without naming it.
 ECHO = re.compile(r"Engine core initialization failed|EngineDeadError|See root cause above|KeyboardInterrupt|ERR99999")
-HARMLESS = re.compile(r"\b(?:INFO|DEBUG|WARNING)\b|Warning: ")
+# vLLM checks its settings with pydantic, which gives the reason on a later line.
+REASON_FOLLOWS = re.compile(r"validation errors? for \w+$")
 
 
 def first_error(lines: Iterable[str]) -> str | None:
     """The root cause comes first. The last traceback only says that something before it failed."""
+    texts = [PREFIX.sub("", line).strip() for line in lines]
     echo = None
-    for line in lines:
-        text = PREFIX.sub("", line).strip()
-        if FAULT.search(text) and not HARMLESS.search(text):
+    for index, text in enumerate(texts):
+        if CRASH.match(text) or (FAULT.search(text) and not REMARK.search(text)):
+            if REASON_FOLLOWS.search(text):
+                text += ": " + " ".join(texts[index + 1 : index + 3]).split(" [type=")[0]
             if not ECHO.search(text):
                 return text[:500]
             echo = echo or text[:500]

@@ -47,7 +47,9 @@ def apt_upgrades(simulation: str) -> list[str]:
 
 def dnf_upgrades(transaction: str) -> list[str]:
     sections = re.findall(r"^(?:Upgrading|Downgrading|Removing)[^\n]*:\n((?: .*\n)+)", transaction, re.MULTILINE)
-    return [name for section in sections for name in re.findall(r"^ (\S+)", section, re.MULTILINE)]
+    changed = [name for section in sections for name in re.findall(r"^ (\S+)", section, re.MULTILINE)]
+    # A package that another makes obsolete is listed under that one, even among the installs.
+    return changed + re.findall(r"^ +replacing +(\S+)", transaction, re.MULTILINE)
 
 
 def refuse_protected(names: Sequence[str], upgrades: Sequence[str]) -> None:
@@ -67,7 +69,10 @@ def install_with_apt(names: Sequence[str]) -> None:
 
 
 def install_with_dnf(names: Sequence[str]) -> None:
-    _, transaction = system.attempt([*DNF, "--assumeno", "install", *names], 600)
+    status, transaction = system.attempt([*DNF, "--assumeno", "install", *names], 600)
+    # A trial that timed out or failed shows no transaction, which must not pass for a harmless one.
+    if status and "Operation aborted" not in transaction:
+        raise HostError("dnf failed: " + "\n".join(transaction.strip().splitlines()[-12:]))
     refuse_protected(names, dnf_upgrades(transaction))
     system.run([*DNF, "-y", "install", *names], 1800)
 

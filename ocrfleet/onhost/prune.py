@@ -42,7 +42,8 @@ def collect(root: str) -> None:
     with files.locked("host"):
         for path in garbage(root, trees.survey(root)):
             # The seal goes first, so that a half-deleted tree never counts.
-            files.remove(path / trees.SEAL)
+            if path.is_dir() and not path.is_symlink():
+                files.remove(path / trees.SEAL)
             files.remove(path)
         needed = set()
         for kind in trees.KINDS:
@@ -51,4 +52,4 @@ def collect(root: str) -> None:
                     needed.update(files.read_json(tree / trees.SEAL).get("blobs", []))
         for blob in files.children(Path(root) / "store"):
             if blob.name not in needed:
-                blob.unlink()
+                files.remove(blob)

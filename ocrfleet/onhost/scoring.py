@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import re
 import unicodedata
 
@@ -11,9 +12,8 @@ MARKUP = re.compile(r"<[^<>]*>|\\[A-Za-z]+|```[a-z]*\n")
 
 def plain(text: str) -> str:
     """Letters and digits alone: models differ in markup, case, spacing and punctuation while reading well."""
-    return "".join(
-        letter for letter in unicodedata.normalize("NFKC", MARKUP.sub("", text)).casefold() if letter.isalnum()
-    )
+    bare = unicodedata.normalize("NFKC", html.unescape(MARKUP.sub("", text)))
+    return "".join(letter for letter in bare.casefold() if letter.isalnum())
 
 
 def distance(first: str, second: str) -> int:

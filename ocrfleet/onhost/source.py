@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import codecs
 from pathlib import Path
 
 from . import files
@@ -21,16 +22,18 @@ def with_cache(source: bytes, function: str) -> bytes:
         raise HostError(f"{function} is defined {len(found)} times at the top level, not once")
     if any(is_cache(decorator) for decorator in found[0].decorator_list):
         return source
-    lines = source.splitlines(keepends=True)
+    mark = codecs.BOM_UTF8 if source.startswith(codecs.BOM_UTF8) else b""
+    lines = source[len(mark) :].splitlines(keepends=True)
     at = min([found[0].lineno, *(decorator.lineno for decorator in found[0].decorator_list)]) - 1
     end = b"\r\n" if lines[at].endswith(b"\r\n") else b"\n"
-    return b"".join([*lines[:at], b"from functools import lru_cache", end, b"@lru_cache()", end, *lines[at:]])
+    return b"".join([mark, *lines[:at], b"from functools import lru_cache", end, b"@lru_cache()", end, *lines[at:]])
 
 
 def cache_function(module: str, function: str) -> None:
     path = Path(module)
     if not path.is_file():
         raise HostError(f"the runtime has no {path.name} in {path.parent}")
+    check_syntax(module)
     # A new file, since the installer may have hard-linked the old one.
     files.write(path, with_cache(path.read_bytes(), function))
 
@@ -40,4 +43,4 @@ def check_syntax(*modules: str) -> None:
         try:
             compile(Path(module).read_bytes(), module, "exec", dont_inherit=True)
         except SyntaxError as error:
-            raise HostError(f"{module} no longer compiles: line {error.lineno}: {error.msg}") from None
+            raise HostError(f"{module} does not compile: line {error.lineno}: {error.msg}") from None

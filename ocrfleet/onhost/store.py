@@ -9,6 +9,8 @@ from typing import Sequence
 from . import files
 from .errors import HostError
 
+MODE = 0o444
+
 
 def blob_path(root: str, sha256: str) -> Path:
     return Path(root) / "store" / sha256
@@ -26,6 +28,9 @@ def missing(root: str, hashes: Sequence[str]) -> dict[str, int]:
         if not path.exists() or files.file_sha256(path) != sha256:
             files.remove(path)
             offsets[sha256] = partial.stat().st_size if partial.exists() else 0
+        else:
+            # Model folders link to this file, so a new generation would inherit a mode that someone changed.
+            path.chmod(MODE)
     return offsets
 
 
@@ -50,6 +55,6 @@ def finish(root: str, sha256: str) -> bool:
         return False
     with open(partial, "rb") as stream:
         os.fsync(stream.fileno())
-    partial.chmod(0o444)
+    partial.chmod(MODE)
     partial.replace(blob_path(root, sha256))
     return True

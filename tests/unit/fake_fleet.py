@@ -1,0 +1,233 @@
+"""Hosts as the probe would report them, and a fleet of them that carries out plans in memory."""
+
+import json
+
+import yaml
+
+from ocrfleet.config import load_site
+from ocrfleet.core.artifacts import Blob, Runtime, Weights
+from ocrfleet.core.keys import KeySet
+from ocrfleet.core.ledger import Ledger
+from ocrfleet.core.release import Release
+from ocrfleet.core.snapshot import File, InstalledService, Machine, Output, Proxy, Replica, Snapshot
+from ocrfleet.facts.program import agent_archive
+from ocrfleet.lab.standins import npu_smi
+from ocrfleet.onhost.files import sha256
+from ocrfleet.plan.deploy import DeployPlanner
+from ocrfleet.plan.model import Phase, Survey
+from ocrfleet.plan.proxies import Certificate
+from ocrfleet.plan.remove import plan_removal
+from ocrfleet.plan.rollback import plan_rollback
+
+KEYS = KeySet().adding("a key", "2026-01-01")
+NPU = {"name": "910B3", "health": "OK", "used_mib": 3400, "total_mib": 65536, "pids": []}
+GPU = {"name": "NVIDIA L40S", "used_mib": 0, "total_mib": 46068, "capability": "8.9", "mig": "Disabled", "pids": []}
+
+
+def host(**changes):
+    """A sound host with no accelerator and nothing of ours. `changes` are fields of its Machine."""
+    fields = {
+        "arch": "x86_64",
+        "glibc": "2.35",
+        "systemd": True,
+        "cpus": list(range(64)),
+        "system_python": "/usr/bin/python3",
+        "pythons": {"3.11": {"path": "/usr/bin/python3.11", "headers": True}},
+        "package_manager": "apt",
+        "packages": ["libnuma1"],
+        "tools": {"haproxy": "/usr/sbin/haproxy", "git": "/usr/bin/git", "g++": "/usr/bin/g++", "clang++": None},
+        "haproxy": "2.6",
+        "free_bytes": 10**12,
+        "state_free_bytes": 10**12,
+        "closed_folder": None,
+        "listeners": [],
+        "owners": {},
+        "commands": {},
+        "files": {},
+        "node_groups": [],
+        "blobs": [],
+    }
+    return Snapshot(machine=Machine(**fields | changes))
+
+
+def printed(text, status=0):
+    return Output(status=status, output=text)
+
+
+def atlas(count=2, cards=None, driver="25.2.0", cann="8.3.RC2", nnal="8.3.RC2", commands=None, **changes):
+    """`cards` holds, by number, how a card differs from NPU."""
+    found = [NPU | {"id": n} | (cards or {}).get(n, {}) for n in range(count)]
+    for card in found:
+        card["processes"] = [{"pid": pid, "name": "python", "mib": 100} for pid in card["pids"]]
+    inventory = {"driver": driver or "25.2.0", "cards": found}
+    outputs = {
+        "npus": printed("\n".join(npu_smi.table(inventory)) + "\n"),
+        "npu-map": printed("\n".join(npu_smi.mapping(inventory)) + "\n"),
+        "npu-topology": printed(""),
+    }
+    texts = {
+        "driver": driver and f"Version={driver}\n",
+        "cann": cann and f"version={cann}\n",
+        "cann-env": cann,
+        "nnal": nnal and f"    Ascend-cann-atb : {nnal}\n",
+        "nnal-env": nnal,
+    }
+    files = {name: text and File(path=f"/usr/local/Ascend/{name}", text=text) for name, text in texts.items()}
+    return host(**{"arch": "aarch64", "commands": outputs | (commands or {}), "files": files} | changes)
+
+
+def cuda(count=2, cards=None, driver="575.51.03", commands=None, **changes):
+    """`cards` holds, by number, how a card differs from GPU."""
+    gpus = ["index, uuid, name, driver_version, memory.total [MiB], memory.used [MiB], compute_cap, mig.mode.current"]
+    apps = ["gpu_uuid, pid"]
+    for number in range(count):
+        card, uuid = GPU | (cards or {}).get(number, {}), f"GPU-{number:08}-0000-0000-0000-000000000000"
+        memory = f"{card['total_mib']} MiB, {card['used_mib']} MiB"
+        gpus.append(f"{number}, {uuid}, {card['name']}, {driver}, {memory}, {card['capability']}, {card['mig']}")
+        apps += [f"{uuid}, {pid}" for pid in card["pids"]]
+    outputs = {"gpus": printed("\n".join(gpus) + "\n"), "gpu-apps": printed("\n".join(apps) + "\n")}
+    return host(commands=outputs | (commands or {}), **changes)
+
+
+class Artifacts:
+    """Pins without downloads. Each platform has a runtime of its own, which a recipe's `packages` change."""
+
+    def runtime(self, service, platform):
+        versions = {"vllm": "0.13.0"} | {name: each.version for name, each in service.packages.items() if each.version}
+        wheels = [blob(f"{name}-{version}-py3-none-{platform.arch}.whl") for name, version in versions.items()]
+        return Runtime(python=platform.python, wheels=wheels, edits=[])
+
+    def weights(self, service):
+        return Weights(files=[blob(f"model-{service.weights.revision}.safetensors")])
+
+    def installer(self, platform):
+        return blob("uv.whl")
+
+
+def blob(name):
+    return Blob(name=name, sha256=sha256(name), size=10**8)
+
+
+def service(hosts, recipe="atlas", **overrides):
+    return {"recipe": f"paddleocr-vl-{recipe}", "hosts": list(hosts), **overrides}
+
+
+class FakeFleet:
+    def __init__(self, folder, hosts):
+        self.file, self.hosts = folder / "fleet.yml", hosts
+        self.unreachable = set()
+        self.texts = {}
+
+    def write(self, services, **rest):
+        self.file.write_text(yaml.safe_dump({"services": services, **rest}, sort_keys=False))
+        self.site = load_site(self.file)
+        return self
+
+    def survey(self, limit=None, services=None):
+        services = services or list(self.site.services)
+        named = [*(name for each in services for name in self.site.members[each]), *self.site.gateways]
+        names = [name for name in named if limit is None or name in limit]
+        snapshots = {name: self.hosts[name].model_copy(deep=True) for name in names if name not in self.unreachable}
+        lost = {name: "timed out" for name in names if name in self.unreachable}
+        return Survey(snapshots, lost, services, lambda name: self.site.settings(name).address or name)
+
+    def plan(self, limit=None, services=None, waive=(), tls=None):
+        planner = DeployPlanner(self.site, self.survey(limit, services), waive, tls or Certificate())
+        planner.preflight()
+        if not planner.plan.blocked:
+            planner.complete(Artifacts(), KEYS)
+        return planner.plan
+
+    def deploy(self, **options):
+        return self.apply(self.plan(**options))
+
+    def rollback(self, limit=None):
+        return plan_rollback(self.site, self.survey(limit), ())
+
+    def removal(self, hosts, services=()):
+        return plan_removal(self.survey([*hosts, *self.site.gateways]), hosts, services)
+
+    def refit(self, name, other):
+        """Give a host another's hardware and software, and keep what we installed."""
+        self.hosts[name].machine = other.machine
+
+    def replicas(self, name, service="ocr"):
+        return self.hosts[name].service(service).replicas
+
+    def apply(self, plan, commit=True):
+        """Do what a run does in which every replica passes. Without `commit`, it dies after the last wave."""
+        assert not plan.blocked, [str(finding) for finding in plan.findings]
+        for phase in Phase:
+            if phase is Phase.FRONT_UPDATE:
+                for rollout in plan.rollouts:
+                    for move in rollout.moves.values():
+                        self._switch(rollout.service, move)
+                    for name, call in rollout.commits.items() if commit else ():
+                        self._call(name, call.verb, **call.arguments)
+                if not commit:
+                    break
+            for name in self.hosts:
+                for call in plan.calls.get((name, phase), []):
+                    self._call(name, call.verb, **call.arguments)
+        return plan
+
+    def _switch(self, service, move):
+        replicas = self.replicas(move.host, service)
+        settings = json.loads(self.texts[f"{move.target}/replica.json"])
+        replicas[move.device] = Replica(
+            instance=move.target,
+            good=replicas[move.device].good if move.device in replicas else None,
+            state="ready",
+            trees=[settings["runtime"], settings["weights"]],
+            **{key: settings[key] for key in ("port", "direct", "model")},
+        )
+
+    def _call(self, where, verb, **given):
+        found = self.hosts[where]
+        match verb:
+            case "base.prepare":
+                found.root, found.python, found.epoch = given["root"], given["python"], 1
+                found.agent = sha256(agent_archive())
+            case "runtime.build" | "weights.place":
+                found.trees[given["path"]] = None
+            case "base.stage":
+                self._stage(found.services.setdefault(given["service"], InstalledService()), given)
+            case "proxy.set_keys":
+                found.keys, found.keys_applied = KeySet(**given["keys"]), True
+            case "proxy.install":
+                hashes = {key: sha256(given[key]) for key in ("config", "unit")}
+                found.proxies[given["name"]] = Proxy(**hashes, running=True, drift=None, **given["details"])
+            case "proxy.uninstall":
+                del found.proxies[given["name"]]
+            case "services.commit":
+                installed = found.services[given["service"]]
+                installed.ledger = Ledger(**given["ledger"])
+                for device in given["devices"]:
+                    installed.replicas[device].good = installed.replicas[device].instance
+            case "uninstall.replicas":
+                for device in given["devices"]:
+                    del found.services[given["service"]].replicas[device]
+            case "uninstall.service":
+                del found.services[given["name"]]
+                found.proxies.pop(given["name"], None)
+            case _:
+                assert verb in ("prune.collect", "os_packages.install"), f"the fake fleet cannot do {verb}"
+
+    def _stage(self, installed, given):
+        installed.base_port = given["settings"]["base_port"]
+        installed.drain_timeout = given["settings"]["drain_timeout"]
+        for item in given["contents"]:
+            self.texts[item["path"]] = item["text"]
+            installed.files[item["path"]] = sha256(item["text"])
+            if item["path"].endswith("/release.json"):
+                release = Release(**{k: v for k, v in json.loads(item["text"]).items() if k != "format"})
+                installed.releases[release.id] = release
+
+
+def calls(plan, verb, where=None):
+    chosen = (each for (name, _), each in plan.calls.items() if where in (None, name))
+    return [call for each in chosen for call in each if call.verb == verb]
+
+
+def moves(plan):
+    return {key: move for rollout in plan.rollouts for key, move in rollout.moves.items()}

@@ -1,0 +1,115 @@
+"""The store, sealed trees and pruning."""
+
+import os
+
+import pytest
+
+from ocrfleet.onhost import files, prune, replica, store, trees, weights
+from ocrfleet.onhost.errors import HostError
+
+DATA = b"0123456789"
+HASH = files.sha256(DATA)
+
+
+@pytest.fixture
+def root(tmp_path, monkeypatch):
+    for module in (prune, replica):
+        monkeypatch.setattr(module, "SERVICES", tmp_path / "services")
+    for module in (files, replica):
+        monkeypatch.setattr(module, "RUN", tmp_path / "run")
+    # It would flush every disk of the machine.
+    monkeypatch.setattr(os, "sync", lambda: None)
+    return tmp_path / "root"
+
+
+def model(root, name, data=DATA):
+    sha256 = files.sha256(data)
+    if store.missing(root, [sha256]):
+        store.append(root, sha256, 0, data)
+        assert store.finish(root, sha256)
+    weights.place(root, root / "weights" / name, [{"name": "sub/model.bin", "sha256": sha256}])
+    return root / "weights" / name
+
+
+def test_an_upload_resumes_and_counts_only_when_whole(root):
+    store.append(root, HASH, 0, DATA[:4])
+    assert store.missing(root, [HASH]) == {HASH: 4}
+    store.append(root, HASH, 4, b"wrong")
+    assert not store.finish(root, HASH)
+    assert store.missing(root, [HASH]) == {HASH: 0}
+    store.append(root, HASH, 0, DATA[:6])
+    store.append(root, HASH, 4, DATA[4:])
+    assert store.finish(root, HASH)
+    assert store.missing(root, [HASH]) == {}
+
+
+def test_a_full_disk_gives_its_room_back(root):
+    files.link(store.partial_path(root, HASH), "/dev/full")
+    with pytest.raises(HostError, match="Free some space"):
+        store.append(root, HASH, 0, DATA)
+    assert not files.children(root / "store")
+
+
+def overwrite(path, data):
+    before = path.stat()
+    path.chmod(0o644)
+    path.write_bytes(data)
+    path.chmod(before.st_mode)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+@pytest.mark.parametrize(
+    ("harm", "words"),
+    [
+        (lambda path: overwrite(path, b"short"), "model.bin was changed"),
+        (lambda path: os.utime(path, (0, 0)), "model.bin was changed"),
+        (lambda path: path.chmod(0o400), "model.bin was changed"),
+        (lambda path: path.unlink(), "model.bin is missing"),
+        (lambda path: path.with_name("extra").touch(), "extra was added"),
+        (lambda path: (path.parents[1] / trees.SEAL).write_text("{"), "is damaged"),
+    ],
+)
+def test_damage_is_seen_and_a_new_generation_does_not_inherit_it(root, harm, words):
+    tree = model(root, "w")
+    assert trees.survey(root) == {str(tree): None}
+    harm(tree / "sub/model.bin")
+    assert trees.damage(tree).endswith(words)
+    fresh = model(root, "w.2") / "sub/model.bin"
+    assert (fresh.read_bytes(), fresh.stat().st_mode & 0o777) == (DATA, 0o444)
+
+
+def test_only_a_deep_look_sees_other_bytes_of_the_same_size_and_time(root):
+    tree = model(root, "w")
+    files.write(tree / "__pycache__/x.pyc", "")
+    overwrite(tree / "sub/model.bin", DATA[::-1])
+    assert trees.damage(tree) is None
+    assert trees.damage(tree, deep=True).endswith("was changed")
+
+
+def test_an_interrupted_build_leaves_nothing(root):
+    with pytest.raises(KeyboardInterrupt), trees.building(root / "runtimes/r", []):
+        raise KeyboardInterrupt
+    assert not files.children(root / "runtimes")
+
+
+def test_pruning_keeps_what_runs_and_what_a_rollback_needs(root):
+    for name in ("old", "previous", "good", "running", "failed"):
+        tree = model(root, name, name.encode())
+        files.write_json(root / f"releases/ocr/{name}/release.json", {"runtime": "r", "weights": name})
+        files.write_json(root / f"releases/ocr/{name}/0-x/replica.json", {"runtime": "r", "weights": str(tree)})
+    files.link(prune.SERVICES / "ocr/0/current", str(root / "releases/ocr/running/0-x"))
+    files.link(prune.SERVICES / "ocr/0/good", str(root / "releases/ocr/good/0-x"))
+    files.write_json(prune.SERVICES / "ocr/service.json", {"ledger": {"history": [["previous"]]}})
+    files.write(root / "weights/running/damage", "")
+    files.write(root / "weights/stray.txt", "")
+    files.write(root / "runtimes/unsealed/file", "")
+    prune.collect(str(root))
+    kept = ["good", "previous", "running"]
+    for folder, names in {
+        "releases/ocr": kept,
+        "weights": kept,
+        "runtimes": [],
+        "store": map(files.sha256, kept),
+    }.items():
+        assert [path.name for path in files.children(root / folder)] == sorted(names)
+    assert prune.garbage(str(root), trees.survey(root)) == []
