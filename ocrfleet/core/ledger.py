@@ -11,6 +11,8 @@ class Ledger(Model):
     history: list[list[str]] = []
     # Releases that a rollback left.
     held: list[str] = []
+    # What the last rollback left. It stays on the hosts, to be looked into, until another release completes.
+    left: list[str] = []
     # Replicas for each host, by which an unreachable host counts against the floor.
     roster: dict[str, int] = {}
 
@@ -25,18 +27,23 @@ class Ledger(Model):
             history = [*history[:-1], sorted(releases | last)]
         elif releases:
             history = [*(entry for entry in history if set(entry) != releases), sorted(releases)]
-        return self.changed(history=history[-keep:], held=sorted(set(self.held) - releases), roster=roster)
+        left = self.left if history == self.history else []
+        return self.changed(history=history[-keep:], held=sorted(set(self.held) - releases), left=left, roster=roster)
 
-    def going_back(self, running: set[str], whole: bool) -> "tuple[list[str], Ledger] | None":
-        """The releases to roll back to, and the ledger afterwards. `whole` says that every host takes part."""
-        unfinished = running - {release for entry in self.history for release in entry}
+    def going_back(self, unrecorded: set[str], whole: bool) -> "tuple[list[str], Ledger] | None":
+        """The releases to roll back to, and the ledger afterwards. `whole` says that every host takes part.
+
+        `unrecorded` are those that replicas were moved to by a run that did not complete across the service.
+        """
+        # The one before the last is what an interrupted rollback leaves.
+        unfinished = unrecorded - {release for entry in self.history[-2:] for release in entry}
         if unfinished and self.history:
-            return self.history[-1], self.changed(held=sorted({*self.held, *unfinished}))
+            return self.history[-1], self.changed(held=sorted({*self.held, *unfinished}), left=sorted(unfinished))
         if len(self.history) < 2:
             return None
         target, left = self.history[-2:]
         held = sorted({*self.held, *left} - set(target))
-        return target, self.changed(history=self.history[:-1] if whole else self.history, held=held)
+        return target, self.changed(history=self.history[:-1] if whole else self.history, held=held, left=left)
 
 
 def newest_ledger(found: Iterable[Ledger]) -> Ledger:

@@ -60,7 +60,9 @@ class Replica(BaseModel):
     good: str | None
     state: str
     drift: str | None = None
+    # The runtime and the model folder of `instance`, and of `good`.
     trees: list[str] = []
+    good_trees: list[str] = []
     port: int | None = None
     direct: bool | None = None
     model: str | None = None

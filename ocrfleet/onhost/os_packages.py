@@ -8,7 +8,9 @@ from typing import Sequence
 from . import system
 from .errors import HostError
 
-PROTECTED = re.compile(r"(lib)?(python|nvidia|cuda|ascend)|platform-python|linux-(image|modules)|kernel(?!-headers)")
+PROTECTED = re.compile(
+    r"(lib)?(python|nvidia|cuda|ascend)|platform-python|systemd|openssh|linux-(image|modules)|kernel(?!-headers)"
+)
 APT = ["apt-get", "-y", "--no-install-recommends", "--no-remove", "-o", "DPkg::Lock::Timeout=300"]
 # needrestart would restart the host's other services.
 APT_ENV = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1"}

@@ -15,7 +15,8 @@ def garbage(root: str, damage: dict[str, str | None]) -> list[Path]:
     found, in_use, wanted = [], set(), set()
     for folder in files.children(Path(root) / "releases"):
         service = folder.name
-        history = files.read_json(SERVICES / service / "service.json").get("ledger", {}).get("history", [])
+        ledger = files.read_json(SERVICES / service / "service.json").get("ledger", {})
+        history = [*ledger.get("history", []), ledger.get("left", [])]
         instances = {link for each in replica.of_service(service) for link in (each.current, each.good) if link}
         kept = {*map(replica.release_of, instances), *(release for entry in history for release in entry)}
         for instance in instances:

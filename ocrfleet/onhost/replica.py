@@ -29,16 +29,23 @@ class Replica:
 
     @property
     def good(self) -> str | None:
-        """The instance that the last successful run left it on."""
+        """The instance of the last release that completed across the service."""
         return files.read_link(self.folder / "good")
 
     @property
     def settings(self) -> Json:
+        return self.settings_at("current")
+
+    def settings_at(self, link: str) -> Json:
         try:
-            return files.read_json(self.folder / "current" / "replica.json")
+            return files.read_json(self.folder / link / "replica.json")
         except HostError:
             # The next deploy writes the instance again.
             return {}
+
+    def trees(self, link: str) -> list[str]:
+        settings = self.settings_at(link)
+        return [settings[kind] for kind in ("runtime", "weights") if kind in settings]
 
     @property
     def live(self) -> Json:

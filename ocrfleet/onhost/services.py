@@ -44,7 +44,8 @@ def describe_replica(each: Replica, unit: units.Unit, front: dict[str, dict[str,
         "good": each.good,
         "state": state_of(each, live, unit, front),
         "drift": drift,
-        "trees": [settings[kind] for kind in ("runtime", "weights") if kind in settings],
+        "trees": each.trees("current"),
+        "good_trees": each.trees("good"),
         **{key: settings.get(key) for key in ("port", "direct", "model")},
         **{key: live.get(key) for key in ("error", "warning", "since")},
     }
@@ -75,7 +76,7 @@ def describe(root: str, service: str) -> Json:
 
 
 def commit(service: str, devices: list[int], ledger: Json | None) -> None:
-    """A run has succeeded: what these replicas run now is what a later failure goes back to."""
+    """A release has completed: what these replicas run now is what a later failure goes back to."""
     for device in devices:
         each = Replica(service, device)
         if each.current and each.current != each.good:

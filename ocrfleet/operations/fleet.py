@@ -18,6 +18,9 @@ Steps = Generator[Step, None, None]
 def converged(phase: Phase) -> Steps:
     """The plan's calls of one phase. After a failure on any host, none."""
     run, host = current_run(), ctx_host.get().name
+    # What leaves may be all that is serving, now that a host was lost in the rollout.
+    if run.lost and phase in (Phase.GATEWAY, Phase.RETIRE, Phase.PRUNE):
+        return
     for call in run.plan.calls.get((host, phase), []):
         if not run.failure and host not in run.lost:
             yield Step(call.summary, partial(run.call, host, call))

@@ -6,6 +6,7 @@ from typing import Protocol
 from ocrfleet.core.artifacts import Blob, Platform, Runtime, Weights
 from ocrfleet.core.findings import Problem
 from ocrfleet.core.keys import KeySet
+from ocrfleet.core.ledger import Ledger
 from ocrfleet.core.release import release_for
 from ocrfleet.core.site import Service, Site
 from ocrfleet.core.snapshot import Snapshot
@@ -30,6 +31,8 @@ class DeployPlanner:
         self.waived = set(waived)
         self.plan = upkeep.start_plan(survey)
         self.fits: list[Fit] = []
+        # Services whose departures are put off.
+        self.waiting: set[str] = set()
 
     def services_on(self, host: str) -> list[Service]:
         return [self.site.services[name] for name in self.survey.services if host in self.site.members[name]]
@@ -67,7 +70,7 @@ class DeployPlanner:
             upkeep.plan_keys(self.plan, host, snapshot, keys)
             self.plan_gateway(host, snapshot)
             for name, installed in snapshot.services.items():
-                if host not in self.site.members.get(name, ()):
+                if host not in self.site.members.get(name, ()) and name not in self.waiting:
                     upkeep.plan_retirement(self.plan, host, name, installed.replicas, whole=True)
             upkeep.plan_pruning(self.plan, host, self.site.root, snapshot)
             self.check_disk(host, snapshot)
@@ -80,30 +83,49 @@ class DeployPlanner:
     def plan_service(self, service: Service, artifacts: Artifacts) -> None:
         fits = [fit for fit in self.fits if fit.service is service]
         targets = {fit.host: self.plan_host(fit, artifacts) for fit in fits if fit.usable}
-        for fit in fits:
-            surplus = [number for number in fit.snapshot.service(service.name).replicas if number not in fit.chosen]
-            upkeep.plan_retirement(self.plan, fit.host, service.name, surplus, whole=False)
         waived = {*self.waived, *service.waive}
         ledger = service_ledger(service.name, service.hosts, self.survey)
+        self.plan_departures(service, fits, ledger)
         releases = {target.setting.release.id for target in targets.values()}
         if "hold" not in waived and (held := releases & set(ledger.held)):
             problem = f"the site file still asks for the release {min(held)}, which was rolled back"
             remedy = "Change the site file, deploy with --waive hold (pyinfra: --data waive=hold)"
             self.plan.report(service.name, [Problem("hold", "run", problem, remedy)], service.name)
-        for host in ledger.roster.keys() - service.hosts - self.survey.snapshots.keys():
-            self.plan.notes.append(
-                f"{host} has left {service.name} and its gateways, but this run does not connect to it. "
-                f"To stop its replicas, run: ocrfleet remove --limit {host} --service {service.name}"
-            )
         if service.expose == "direct" and targets:
             self.plan.notes.append(f"{service.name} has expose: direct, so all vLLM's routes are open, with no API key")
         if self.survey.covers(service.hosts):
-            roster = {host: count for host, count in ledger.roster.items() if host in service.hosts}
+            staying = ledger.roster if service.name in self.waiting else service.hosts
+            roster = {host: count for host, count in ledger.roster.items() if host in staying}
             for fit in fits:
                 serving = {*fit.usable, *fit.snapshot.service(service.name).replicas}
                 roster[fit.host] = len(serving & set(fit.chosen))
             ledger = ledger.completing(releases, roster, self.site.rollout.keep)
         plan_rollout(self.plan, self.site, self.survey, service.name, targets, ledger, waived)
+
+    def plan_departures(self, service: Service, fits: list[Fit], ledger: Ledger) -> None:
+        """Devices and hosts leave only once those that join in the same run can serve."""
+        name = service.name
+        surplus = {fit.host: sorted(fit.snapshot.service(name).replicas.keys() - fit.chosen) for fit in fits}
+        routes = [proxies.stored_routes(snapshot).get(name) for snapshot in self.survey.snapshots.values()]
+        installed = [host for host, snapshot in self.survey.snapshots.items() if name in snapshot.services]
+        former = {*ledger.roster, *installed, *(host for route in routes if route for host in route.members)}
+        leaving = sorted(former - set(service.hosts))
+        unfit = [host for host in self.survey.unreachable if host in service.hosts and host not in former]
+        for fit in fits:
+            if not fit.chosen or set(fit.chosen) - set(fit.usable) - fit.snapshot.service(name).replicas.keys():
+                unfit += [fit.host] if any(each.scope in ("host", "device") for each in fit.problems) else []
+        if unfit and (leaving or any(surplus.values())):
+            self.waiting.add(name)
+            self.plan.notes.append(f"nothing leaves {name} until what joins it on {', '.join(unfit)} can serve")
+            return
+        for host, devices in surplus.items():
+            upkeep.plan_retirement(self.plan, host, name, devices, whole=False)
+        self.plan.notes += [
+            f"{host} has left {name} and its gateways, but this run does not connect to it. "
+            f"To stop its replicas, run: ocrfleet remove --limit {host} --service {name}"
+            for host in leaving
+            if host not in self.survey.snapshots
+        ]
 
     def plan_host(self, fit: Fit, artifacts: Artifacts) -> Target:
         service, snapshot, root = fit.service, fit.snapshot, self.site.root
@@ -138,10 +160,12 @@ class DeployPlanner:
             working = front and front.running and max(fit.chosen) < proxies.LISTED_DEVICES
             self.plan.add(fit.host, Phase.FRONT_UPDATE if working else Phase.FRONT, call)
         if front and front.running and (front.ports, front.tls) != ([fit.service.port], tls.enabled):
-            self.plan.downtime.append(f"{fit.host}: the front's port or TLS changes, so its old address stops working")
+            self.plan.downtime.append(
+                f"{fit.host}: the front's port or TLS changes, so requests fail until clients or gateways follow"
+            )
 
     def routes(self, snapshot: Snapshot) -> dict[str, proxies.Route]:
-        return proxies.wanted_routes(self.site, self.survey, proxies.stored_routes(snapshot))
+        return proxies.wanted_routes(self.site, self.survey, proxies.stored_routes(snapshot), self.waiting)
 
     def plan_gateway(self, host: str, snapshot: Snapshot) -> None:
         routes = self.routes(snapshot) if host in self.site.gateways else {}

@@ -7,7 +7,7 @@ from ocrfleet.core.findings import Problem
 from ocrfleet.core.ledger import Ledger, newest_ledger
 from ocrfleet.core.release import differences
 from ocrfleet.core.site import Fleet
-from ocrfleet.core.snapshot import Replica, Snapshot, release_of
+from ocrfleet.core.snapshot import Replica, Snapshot
 from ocrfleet.core.waves import Policy, Slot, allowance
 from ocrfleet.plan import staging
 from ocrfleet.plan.instances import Instance, Setting
@@ -64,19 +64,14 @@ def why_move(replica: Replica | None, instance: Instance, target: Target) -> tup
     return None
 
 
-def is_sound(instance: str, setting: Setting) -> bool:
+def is_sound(instance: str, trees: list[str], setting: Setting) -> bool:
     """Whether a replica may go back to an instance: never to a damaged one."""
-    installed = setting.snapshot.service(setting.service)
-    release = installed.releases.get(release_of(instance))
-    if not release or any(f"{instance}/{name}" not in installed.files for name in ("launch", "unit", "replica.json")):
-        return False
-    found = [
-        damage for path, damage in setting.snapshot.trees.items() if release.runtime in path or release.weights in path
-    ]
-    return len(found) >= 2 and not any(found)
+    found = setting.snapshot.service(setting.service).files
+    whole = all(f"{instance}/{name}" in found for name in ("launch", "unit", "replica.json"))
+    return whole and bool(trees) and not any(setting.snapshot.trees.get(tree, "missing") for tree in trees)
 
 
-def add_replicas(rollout: Rollout, host: str, target: Target, ledger: Ledger) -> None:
+def add_replicas(rollout: Rollout, host: str, target: Target, ledger: Ledger, whole: bool) -> None:
     setting = target.setting
     replicas = setting.snapshot.service(setting.service).replicas
     for number in target.chosen:
@@ -92,10 +87,12 @@ def add_replicas(rollout: Rollout, host: str, target: Target, ledger: Ledger) ->
         if replica and ready and replica.instance == instance.path:
             rollout.proven.add(instance.kind)
         if replica and replica.instance:
-            fallback: str | None = replica.instance if is_sound(replica.instance, setting) else instance.path
-            last_good = replica.good or replica.instance
-            if is_sound(last_good, setting):
-                rollout.undo[host, number] = last_good
+            sound = is_sound(replica.instance, replica.trees, setting)
+            fallback: str | None = replica.instance if sound else instance.path
+            if whole and replica.good and is_sound(replica.good, replica.good_trees, setting):
+                rollout.undo[host, number] = replica.good
+            elif sound:
+                rollout.undo[host, number] = replica.instance
         else:
             fallback = None
             # With no other release to go back to, a replica that reads is better kept.
@@ -114,13 +111,14 @@ def add_bystanders(rollout: Rollout, host: str, survey: Survey, ledger: Ledger) 
         rollout.slots += [Slot(host, number, replica.ready) for number, replica in replicas.items()]
 
 
-def commit_call(target: Target, ledger: Ledger) -> Call | None:
+def commit_call(target: Target, ledger: Ledger, whole: bool) -> Call | None:
     service = target.setting.service
     installed = target.setting.snapshot.service(service)
     recorded = {number: replica.good for number, replica in installed.replicas.items()}
-    if installed.ledger == ledger and all(recorded.get(n) == each.path for n, each in target.instances.items()):
+    completed = target.instances if whole else {}
+    if installed.ledger == ledger and all(recorded.get(n) == each.path for n, each in completed.items()):
         return None
-    arguments = {"service": service, "devices": list(target.instances), "ledger": ledger.model_dump()}
+    arguments = {"service": service, "devices": list(completed), "ledger": ledger.model_dump()}
     return Call(f"record the release {target.setting.release.id} of {service}", "services.commit", arguments)
 
 
@@ -159,18 +157,20 @@ def plan_rollout(
 ) -> None:
     """Add a service's rollout to the plan. `after` is its ledger once that has succeeded."""
     hosts = fleet.members[service]
-    before = service_ledger(service, hosts, survey)
+    before, whole = service_ledger(service, hosts, survey), survey.covers(hosts)
     policy = Policy(fleet.rollout.max_unavailable, pooled=bool(fleet.gateways), counts_down="floor" not in waived)
     rollout = Rollout(service, policy)
     for host in hosts:
         if host not in targets:
             add_bystanders(rollout, host, survey, before)
             continue
-        add_replicas(rollout, host, targets[host], before)
-        if commit := commit_call(targets[host], after):
+        add_replicas(rollout, host, targets[host], before, whole)
+        if commit := commit_call(targets[host], after, whole):
             rollout.commits[host] = commit
     rollout.waves, stuck = rollout.policy.forecast(rollout.slots, rollout.proven)
     if stuck:
         plan.report(service, [check_floor(rollout, stuck)], service)
-    plan.downtime += downtime(rollout, targets, survey.covers(hosts))
+    plan.downtime += downtime(rollout, targets, whole)
+    if rollout.moves and not whole:
+        plan.notes.append(f"a release counts as completed for rollback only after a run on all hosts of {service}")
     plan.rollouts.append(rollout)

@@ -91,12 +91,14 @@ def stored_routes(snapshot: Snapshot) -> dict[str, Route]:
     return {name: Route(**route) for name, route in gateway.routes.items()} if gateway else {}
 
 
-def wanted_routes(site: Site, survey: Survey, stored: Mapping[str, Route]) -> dict[str, Route]:
+def wanted_routes(
+    site: Site, survey: Survey, stored: Mapping[str, Route], waiting: Collection[str]
+) -> dict[str, Route]:
     """What this run has not looked at stays as the gateway has it, whatever the site file now says of it."""
     routes = {}
     for name, service in site.services.items():
         known = stored.get(name)
-        if known and name not in survey.services:
+        if known and (name not in survey.services or name in waiting):
             routes[name] = known
         elif service.expose == "front":
             # Listing a host that is not serving yet does no harm: it gets requests once its front offers replicas.

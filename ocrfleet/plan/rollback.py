@@ -48,8 +48,9 @@ def plan_rollback(fleet: Fleet, survey: Survey, waived: Collection[str]) -> Plan
         found = {host: survey.snapshots[host].service(service) for host in hosts if host in survey.snapshots}
         # A host that missed the last run says nothing about what was tried since.
         current = [installed for installed in found.values() if installed.ledger == ledger]
-        running = {each.release for installed in current for each in installed.replicas.values() if each.release}
-        step = ledger.going_back(running, survey.covers(hosts))
+        replicas = [each for installed in current for each in installed.replicas.values()]
+        unrecorded = {each.release for each in replicas if each.release and each.instance != each.good}
+        step = ledger.going_back(unrecorded, survey.covers(hosts))
         if step is None:
             plan.notes.append(f"{service} has no earlier release")
             continue
@@ -61,7 +62,13 @@ def plan_rollback(fleet: Fleet, survey: Survey, waived: Collection[str]) -> Plan
                 plan.report(host, [setting], service)
             elif target := plan_host(plan, fleet, host, setting, waived):
                 targets[host] = target
+        was_direct = any(each.direct for each in replicas)
+        if fleet.gateways and was_direct and any(not each.setting.release.direct_port for each in targets.values()):
+            plan.notes.append(f"{service} returns to its gateways with the next deploy that has expose: front")
         plan_rollout(plan, fleet, survey, service, targets, after, waived)
+    for host, snapshot in survey.snapshots.items():
+        if snapshot.root:
+            upkeep.plan_pruning(plan, host, snapshot.root, snapshot)
     if not plan.rollouts:
         problem = Problem("release", "run", "no earlier release is kept", "Deploy the one that you want")
         plan.report(", ".join(survey.services), [problem])

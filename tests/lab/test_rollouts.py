@@ -79,9 +79,11 @@ def test_a_key_rotation_loses_nothing_and_restarts_nothing(site):
 def test_a_controller_without_the_key_makes_no_new_one(site):
     path = site.lab.site_file.with_suffix(".key")
     kept = path.rename(path.with_suffix(".kept"))
-    assert "No changes" in site.deploy().text
-    assert not path.exists()
-    kept.rename(path)
+    try:
+        assert "No changes" in site.deploy().text
+        assert not path.exists()
+    finally:
+        kept.rename(path)
 
 
 @pytest.mark.parametrize(

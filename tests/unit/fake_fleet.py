@@ -177,6 +177,7 @@ class FakeFleet:
         replicas[move.device] = Replica(
             instance=move.target,
             good=replicas[move.device].good if move.device in replicas else None,
+            good_trees=replicas[move.device].good_trees if move.device in replicas else [],
             state="ready",
             trees=[settings["runtime"], settings["weights"]],
             **{key: settings[key] for key in ("port", "direct", "model")},
@@ -204,6 +205,7 @@ class FakeFleet:
                 installed.ledger = Ledger(**given["ledger"])
                 for device in given["devices"]:
                     installed.replicas[device].good = installed.replicas[device].instance
+                    installed.replicas[device].good_trees = installed.replicas[device].trees
             case "uninstall.replicas":
                 for device in given["devices"]:
                     del found.services[given["service"]].replicas[device]
