@@ -1,0 +1,79 @@
+"""From a log's lines to its causes, likeliest first."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from .lines import messages, unwrap
+from .matching import QUIET_LEVELS, WINDOW, judge
+from .redaction import CONTENT, without_secrets
+from .rulebook import UNKNOWN, Rank, Rule
+
+_START = re.compile(
+    r"vLLM API server version|^-- (?:Boot|Reboot)|Scheduled restart job|^Starting .{0,60}(?i:ocr|vllm|haproxy)"
+    r"(?<!Starting vLLM)|Application startup complete"
+)
+# An ERROR line that says only that a traceback follows, or is part of one.
+_PREAMBLE = re.compile(r"\s|Traceback|During handling|The above exception|$")
+MAX_WRITERS = 1000
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    rule: str
+    cause: str
+    remedy: str
+    evidence: str
+
+
+@dataclass(frozen=True)
+class _Sighting:
+    start: int
+    order: int
+    line: str
+    text: str
+
+
+# For an ERROR line that names no exception. It gives way to one that does.
+_VAGUE = Rule(UNKNOWN.name, Rank.SYMPTOM, UNKNOWN.cause, UNKNOWN.remedy)
+
+
+def diagnose(lines: Iterable[str]) -> list[Diagnosis]:
+    """One finding per rule, and none for a healthy log. Memory does not grow with the log."""
+    seen: dict[Rule, _Sighting] = {}
+    # Writers whose failure has a cause. In a merged log, another replica may start between a cause and its echo.
+    explained: set[str] = set()
+    start = 0
+    for order, (named, line) in enumerate(message for raw in lines for message in messages(raw)):
+        writer, level, text = unwrap(line)
+        writer = named or writer
+        if _START.search(text, 0, 200) and not CONTENT.search(text, 0, 200):
+            start += 1
+            explained.discard(writer)
+            if writer in ("", "systemd") or len(explained) > MAX_WRITERS:
+                explained.clear()
+            continue
+        match = judge(text, level in QUIET_LEVELS)
+        if not match and level in ("ERROR", "CRITICAL") and not _PREAMBLE.match(text):
+            match = _VAGUE, text[:WINDOW]
+        if not match:
+            continue
+        rule, part = match
+        if rule.rank < Rank.UNKNOWN and len(explained) <= MAX_WRITERS:
+            explained.add(writer)
+        elif rule.rank is Rank.ECHO and writer in explained:
+            continue
+        if rule not in seen or seen[rule].start < start:
+            seen[rule] = _Sighting(start, order, line if len(line) <= 2 * WINDOW else part, part)
+    return [_finding(rule, seen[rule]) for rule in _ranked(seen)]
+
+
+def _ranked(seen: dict[Rule, _Sighting]) -> list[Rule]:
+    ranked = sorted(seen, key=lambda rule: (-seen[rule].start, rule.rank, rule is _VAGUE, seen[rule].order))
+    # What names no cause is worth saying only when nothing better is known of the latest failure.
+    return ranked[:1] + [rule for rule in ranked[1:] if rule.rank < Rank.UNKNOWN]
+
+
+def _finding(rule: Rule, sighting: _Sighting) -> Diagnosis:
+    cause = rule.cause_for(without_secrets(sighting.text))
+    return Diagnosis(rule.name, cause, rule.remedy, without_secrets(sighting.line.strip()))

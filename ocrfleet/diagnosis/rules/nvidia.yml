@@ -1,0 +1,73 @@
+flash-attn-mismatch:
+  rank: specific
+  match: ['flash_attn_\d_cuda.{0,200}(undefined symbol|cannot open shared|未定义)']
+  cause: The flash-attn wheel was built for another torch, CUDA or C++ ABI.
+  remedy: Install the wheel that matches the environment's torch and its CUDA, or uninstall flash-attn. Plain vllm serve does not need it.
+  examples: ["ImportError: /v/flash_attn_2_cuda.cpython-311-x86_64-linux-gnu.so: undefined symbol: _ZN3c104cuda9SetDeviceEi"]
+flash-attn-stray:
+  rank: specific
+  match: ['(no module named|from|importerror:) .?flash_attn(\.|_\d_cuda)']
+  cause: A stray or incomplete flash-attn is installed, and vLLM imports it whenever it is there.
+  remedy: Uninstall flash-attn, or install the wheel that matches torch.
+  examples: ["ModuleNotFoundError: No module named 'flash_attn.ops.triton.rotary'"]
+flash-attn-build:
+  rank: specific
+  match: ['(failed (building wheel for|to build)|building wheel for(?=.{0,80}(error|not run))|could not build wheels for) .?flash.attn']
+  cause: flash-attn was built from source, which failed. It needs nvcc, torch and tens of GB of memory.
+  remedy: Install a prebuilt wheel that matches torch, CUDA and Python.
+  examples: ["Failed to build `flash-attn==2.8.2`"]
+gpu-too-old:
+  rank: specific
+  match: ['only supports ampere', 'bfloat16 is only supported on gpus', 'no kernel image is available']
+  cause: This build does not support the GPU's compute capability. FlashAttention and bfloat16 need 8.0 (Ampere) or later.
+  remedy: Use a card that the wheels were built for. On a T4 or V100, remove flash-attn and try dtype float16.
+  examples: ["RuntimeError: FlashAttention only supports Ampere GPUs or newer."]
+nvidia-driver-old:
+  rank: specific
+  match: ['compiled with an unsupported toolchain', 'driver on your system is too old', 'driver version is insufficient', 'cudaerrorunsupportedptx']
+  cause: The NVIDIA driver is older than the CUDA that the wheel was built with.
+  remedy: Upgrade the driver (575 or later for CUDA 12.9), or use wheels built for an older CUDA.
+  examples: ["torch.AcceleratorError: CUDA error: the provided PTX was compiled with an unsupported toolchain."]
+nvidia-driver-mismatch:
+  rank: specific
+  match: ['driver/library version mismatch', 'nvrm: api mismatch', 'unsupported display driver / cuda driver', 'librmversionmismatch']
+  cause: The NVIDIA driver's libraries were upgraded while the old kernel module is still loaded.
+  remedy: Reboot the host, then hold the driver packages against unattended upgrades.
+  examples: ["Failed to initialize NVML: Driver/library version mismatch"]
+nvidia-driver-missing:
+  rank: specific
+  match: ['communicate with the nvidia driver', 'found no nvidia driver', 'driver not loaded', 'lib(cuda|nvidia-ml)\.so[.\d]*: (cannot open|无法打开)']
+  cause: The NVIDIA driver is not installed, or its kernel module is not loaded.
+  remedy: Run modprobe nvidia. After a kernel upgrade, rebuild or reinstall the driver.
+  examples: ["NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver."]
+gpu-lost:
+  rank: specific
+  match: ['fallen off the bus', 'unable to determine the device handle', 'gpu is lost', 'xid \([^)]{0,40}\): 79\b']
+  cause: A GPU has probably fallen off the bus (Xid 79), which is a hardware fault.
+  remedy: Drain the card and power-cycle the host. If it recurs, check its power, cooling and seating.
+  examples: ["NVRM: Xid (PCI:0000:3b:00): 79, pid=0, GPU has fallen off the bus."]
+gpu-xid:
+  rank: specific
+  match: ['nvrm: xid', 'uncorrectable ecc error']
+  quote: '\): (\d+)'
+  cause: The GPU reported a fault (Xid {quote|not given}). 48, 94 and 95 are ECC memory errors; 13, 31 and 43 are usually the program's.
+  remedy: Look the Xid up in NVIDIA's catalogue and run nvidia-smi -q -d ECC. Drain and reset the card, and replace it if this recurs.
+  examples: ["NVRM: Xid (PCI:0000:3b:00): 48, pid=7, An uncorrectable double bit error"]
+gpu-access-lost:
+  rank: specific
+  match: ['initialize nvml: unknown error']
+  cause: The container probably lost access to its GPUs, as happens after systemctl daemon-reload with systemd cgroups.
+  remedy: Restart the container. Pass the device nodes explicitly, or use CDI or the cgroupfs driver.
+  examples: ["Failed to initialize NVML: Unknown Error"]
+nvidia-smi-old:
+  rank: specific
+  match: ['is not a valid field to query']
+  cause: nvidia-smi does not know a queried field, so the driver is too old.
+  remedy: Upgrade the NVIDIA driver to 525 or later.
+  examples: ['Field "compute_cap" is not a valid field to query.']
+no-gpu:
+  rank: generic
+  match: ['no cuda gpus are available', 'no devices were found', 'no cuda-capable device', 'invalid device ordinal', 'failed to infer device type']
+  cause: No usable GPU or other device is visible to the process.
+  remedy: Run nvidia-smi or npu-smi as the service's user. Check CUDA_VISIBLE_DEVICES, the device nodes, and that the card is not bound to vfio.
+  examples: ["RuntimeError: No CUDA GPUs are available", "No devices were found"]
