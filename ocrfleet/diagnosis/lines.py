@@ -27,7 +27,7 @@ def messages(line: str) -> Iterator[tuple[str, str]]:
     source, record = "", line.strip().lstrip("\ufeff\x1e")
     if record.startswith('"MESSAGE"'):  # journalctl -o json-pretty
         record = "{" + record.rstrip(",") + "}"
-    if record.startswith('{"') or record.startswith('{ "'):
+    if record.startswith(('{"', '{ "')):
         with suppress(ValueError, TypeError, RecursionError):
             fields = json.loads(record)
             message = fields.get("MESSAGE", fields.get("log", line)) or ""

@@ -10,9 +10,12 @@ from .redaction import CONTENT, without_secrets
 from .rulebook import UNKNOWN, Rank, Rule
 
 _START = re.compile(
-    r"vLLM API server version|^-- (?:Boot|Reboot)|Scheduled restart job|^Starting .{0,60}(?i:ocr|vllm|haproxy)"
-    r"(?<!Starting vLLM)|Application startup complete"
+    r"vLLM API server version|^-- (?:Boot|Reboot)|Scheduled restart job|Application startup complete"
+    r"|^Starting (?!to |vLLM API server \d).{0,60}(?i:ocr|vllm|haproxy)"
 )
+# When told to stop, vLLM ends its engine first and may then complain that it is gone.
+_STOP = re.compile(r"Shutting down FastAPI HTTP server|^Stopping .{0,60}(?i:ocr|vllm)")
+_STOP_NOISE = re.compile(r"CancelledError|KeyboardInterrupt")
 # An ERROR line that says only that a traceback follows, or is part of one.
 _PREAMBLE = re.compile(r"\s|Traceback|During handling|The above exception|$")
 MAX_WRITERS = 1000
@@ -43,22 +46,24 @@ def diagnose(lines: Iterable[str]) -> list[Diagnosis]:
     seen: dict[Rule, _Sighting] = {}
     # Writers whose failure has a cause. In a merged log, another replica may start between a cause and its echo.
     explained: set[str] = set()
-    start = 0
+    start, stopping = 0, False
     for order, (named, line) in enumerate(message for raw in lines for message in messages(raw)):
         writer, level, text = unwrap(line)
         writer = named or writer
         if _START.search(text, 0, 200) and not CONTENT.search(text, 0, 200):
-            start += 1
+            start, stopping = start + 1, False
             explained.discard(writer)
             if writer in ("", "systemd") or len(explained) > MAX_WRITERS:
                 explained.clear()
-            continue
+        stopping = stopping or bool(_STOP.match(text))
         match = judge(text, level in QUIET_LEVELS)
         if not match and level in ("ERROR", "CRITICAL") and not _PREAMBLE.match(text):
             match = _VAGUE, text[:WINDOW]
         if not match:
             continue
         rule, part = match
+        if stopping and (rule.rank is Rank.ECHO or rule is _VAGUE or _STOP_NOISE.search(part)):
+            continue
         if rule.rank < Rank.UNKNOWN and len(explained) <= MAX_WRITERS:
             explained.add(writer)
         elif rule.rank is Rank.ECHO and writer in explained:

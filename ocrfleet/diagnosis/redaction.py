@@ -17,7 +17,8 @@ CONTENT = re.compile(
     re.VERBOSE,
 )
 _NAME = (
-    r"(?:api[_-]?keys?|pass(?:word|wd|phrase)|secret(?:[_-]?(?:access[_-]?)?key)?|(?<![a-z])token|(?:access|auth)token)"
+    r"(?:api[_-]?keys?|pass(?:word|wd|phrase)"
+    r"|secret(?:[_-]?access)?(?:[_-]?key)?|(?<![a-z])(?:access|auth)?token)"
 )
 _VALUE = r"""(?:\[[^\]]{0,2000}\]?|\\"[^"]*"?|"(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?|[^\s,;&"']+)"""
 _SECRETS = [
@@ -60,7 +61,7 @@ def without_secrets(text: str) -> str:
 def _unless_readable(run: re.Match[str]) -> str:
     """Hashes, C++ symbols and paths explain errors. Base64 has many more capitals than they do."""
     text = run[0]
-    is_symbol = run.string[: run.start()].endswith("_") and text.startswith("Z")
+    is_symbol = run.string.endswith("_", 0, run.start()) and text.startswith("Z")
     return text if is_symbol or (len(text) < 300 and sum(map(str.isupper, text)) < len(text) / 5) else MASK
 
 

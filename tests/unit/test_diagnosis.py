@@ -75,6 +75,13 @@ def test_another_replicas_start_does_not_part_a_cause_from_its_echo():
     assert names(one + FULL, two + START, one + ECHO) == ["disk-full"]
 
 
+def test_an_engine_that_dies_after_a_stop_is_no_failure():
+    stop = "INFO 01-02 03:04:05 [launcher.py:110] Shutting down FastAPI HTTP server."
+    died = CORE + "Engine core proc EngineCore_DP0 died unexpectedly, shutting down client."
+    assert names(START, stop, died, "asyncio.exceptions.CancelledError") == []
+    assert names(START, died, stop) == ["engine-failed"]
+
+
 def test_an_unknown_error_is_called_so():
     (finding,) = diagnose([CORE + "Worker hit a problem.", CORE + "KeyError: 'a'", "TypeError: b", ECHO])
     assert "not known" in finding.cause

@@ -3,8 +3,8 @@
  already, exceed, too many, read-only, mismatch, undefined, illegal, fault, xid, nvrm, dumped, exited, missing, damaged,
  support, unknown, impossible, conflict, refused, timeout, timed out, expired, gate, ascending, rang, ret is, "!!!!",
  terminate, "what()", too quickly, corrupt, device is used, is full,
- # Starts.
- api server version, "-- boot", "-- reboot", scheduled restart, starting, startup complete,
+ # Starts and stops.
+ shutting down, stopping, api server version, "-- boot", "-- reboot", scheduled restart, starting, startup complete,
  # Messages that JSON has encoded.
  '"message":[', '"message" : [', '\u',
  # The C library's messages in Chinese.
