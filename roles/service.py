@@ -18,4 +18,4 @@ def stage() -> None:
 def roll_out() -> None:
     """Switch a canary, then waves: each replica is drained, restarted and gated. A failure reverts them all."""
     fleet.rolled_out(name="Replicas")
-    fleet.converged(name="Front settings", phase=Phase.FRONT_UPDATE)
+    fleet.converged(name="Front settings and healing", phase=Phase.FRONT_UPDATE)

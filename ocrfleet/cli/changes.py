@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ocrfleet.cli.output import JsonOption, YesOption, print_json
-from ocrfleet.cli.selection import LimitOption, ServiceOption, chosen_hosts, chosen_services
+from ocrfleet.cli.selection import DeviceOption, LimitOption, ServiceOption, chosen_hosts, chosen_services
+from ocrfleet.core.errors import InputError
 from ocrfleet.core.findings import checked_waivers
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 WaiveOption = Annotated[list[str] | None, typer.Option(metavar="CHECK", help="Waive a check for this run.")]
 RepinOption = Annotated[bool, typer.Option("--repin", help="Accept files that differ from their pins in fleet.lock.")]
+DeepOption = Annotated[bool, typer.Option("--deep", help="Compare the hash of every file on the hosts.")]
 
 
 def use_gevent() -> None:
@@ -25,7 +27,7 @@ def use_gevent() -> None:
 
 
 def planned(
-    limit: Sequence[str] | None, service: Sequence[str] | None, waive: Sequence[str] | None, repin: bool
+    limit: Sequence[str] | None, service: Sequence[str] | None, waive: Sequence[str] | None, repin: bool, deep: bool
 ) -> "Run":
     use_gevent()
     from ocrfleet.cli import engine
@@ -34,7 +36,7 @@ def planned(
 
     site, waived = load_site(), checked_waivers(waive or ())
     services = chosen_services(site, service)
-    return deploy_run(engine.connect(site, chosen_hosts(site, services, limit)), site, services, waived, repin)
+    return deploy_run(engine.connect(site, chosen_hosts(site, services, limit)), site, services, waived, repin, deep)
 
 
 def plan(
@@ -42,11 +44,12 @@ def plan(
     service: ServiceOption = None,
     waive: WaiveOption = None,
     repin: RepinOption = False,
+    deep: DeepOption = False,
     check: Annotated[bool, typer.Option("--check", help="Exit 3 if a deploy would change something.")] = False,
     json: JsonOption = False,
 ) -> None:
     """Run preflight and show what a deploy would do. Changes nothing."""
-    result = planned(limit, service, waive, repin).plan
+    result = planned(limit, service, waive, repin, deep).plan
     from ocrfleet.plan.describe import as_json, as_text
 
     if json:
@@ -64,11 +67,12 @@ def deploy(
     service: ServiceOption = None,
     waive: WaiveOption = None,
     repin: RepinOption = False,
+    deep: DeepOption = False,
     yes: YesOption = False,
     json: JsonOption = False,
 ) -> None:
     """Bring the hosts to what the site file says, without losing a request."""
-    run = planned(limit, service, waive, repin)
+    run = planned(limit, service, waive, repin, deep)
     from ocrfleet.cli import engine
 
     engine.carry_out(run, yes, json)
@@ -87,16 +91,37 @@ def rollback(
     from ocrfleet.config import load_fleet
     from ocrfleet.core.accelerators import ACCELERATORS
     from ocrfleet.plan.rollback import plan_rollback
-    from ocrfleet.plan.wants import wants
     from ocrfleet.rollout.run import Run
-    from ocrfleet.rollout.surveying import take_survey
 
     fleet, waived = load_fleet(), checked_waivers(waive or ())
     services = chosen_services(fleet, service)
     hosts = chosen_hosts(fleet, services, limit, gateways=False)
-    state = engine.connect(fleet, hosts)
-    survey = take_survey(state, fleet, hosts, services, None, lambda host: wants(ACCELERATORS))
+    state, survey = engine.look(fleet, hosts, services, ACCELERATORS)
     engine.carry_out(Run(state, fleet, survey, plan_rollback(fleet, survey, waived)), yes, json)
+
+
+def restart(
+    limit: LimitOption = None,
+    service: ServiceOption = None,
+    device: DeviceOption = None,
+    waive: WaiveOption = None,
+    yes: YesOption = False,
+    json: JsonOption = False,
+) -> None:
+    """Restart replicas in waves, on the release that they have."""
+    use_gevent()
+    from ocrfleet.cli import engine
+    from ocrfleet.config import load_fleet
+    from ocrfleet.plan.restart import plan_restart
+    from ocrfleet.rollout.run import Run
+
+    fleet, waived = load_fleet(), checked_waivers(waive or ())
+    services = chosen_services(fleet, service)
+    state, survey = engine.look(fleet, chosen_hosts(fleet, services, limit, gateways=False), services)
+    result = plan_restart(fleet, survey, device or (), waived)
+    if not result.changes:
+        raise InputError("No replica matches. See ocrfleet status.")
+    engine.carry_out(Run(state, fleet, survey, result), yes, json)
 
 
 def remove(
@@ -107,17 +132,12 @@ def remove(
     from ocrfleet.cli import engine
     from ocrfleet.cli.selection import hosts_to_clear
     from ocrfleet.config import load_fleet
-    from ocrfleet.core.errors import InputError
     from ocrfleet.plan.remove import plan_removal
-    from ocrfleet.plan.wants import wants
     from ocrfleet.rollout.run import Run
-    from ocrfleet.rollout.surveying import take_survey
 
     fleet = load_fleet()
     hosts = hosts_to_clear(fleet, limit)
-    with_gateways = list(dict.fromkeys([*hosts, *fleet.gateways]))
-    state = engine.connect(fleet, with_gateways)
-    survey = take_survey(state, fleet, with_gateways, [], None, lambda host: wants(()))
+    state, survey = engine.look(fleet, list(dict.fromkeys([*hosts, *fleet.gateways])), [])
     known = {*fleet.members, *(name for snapshot in survey.snapshots.values() for name in snapshot.services)}
     if unknown := set(service or ()) - known:
         raise InputError(f"There is no service {min(unknown)}. The services are {', '.join(sorted(known))}.")

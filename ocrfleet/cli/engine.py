@@ -4,7 +4,7 @@ import contextlib
 import logging
 import runpy
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from pyinfra.api import BaseStateCallback, Config, Host, Inventory, State
 from pyinfra.api.connect import connect_all
@@ -12,17 +12,19 @@ from pyinfra.api.deploy import add_deploy
 from pyinfra.api.exceptions import PyinfraError
 from pyinfra.api.operations import run_ops
 
-from ocrfleet.cli.output import print_json
-from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.cli.output import confirm, print_json
+from ocrfleet.core.errors import FleetError
 from ocrfleet.core.site import Fleet
 from ocrfleet.inventory import host_data
 from ocrfleet.plan.describe import as_json, as_text
+from ocrfleet.plan.model import Survey
 from ocrfleet.plan.render import shipped
+from ocrfleet.plan.wants import wants
 from ocrfleet.rollout import guards
 from ocrfleet.rollout.current import adopt
 from ocrfleet.rollout.progress import say
 from ocrfleet.rollout.run import Run
-from ocrfleet.rollout.surveying import CONNECT_ERROR
+from ocrfleet.rollout.surveying import CONNECT_ERROR, take_survey
 
 
 class KeepConnectErrors(BaseStateCallback):
@@ -48,13 +50,10 @@ def connect(fleet: Fleet, hosts: Sequence[str]) -> State:
     return state
 
 
-def confirm() -> None:
-    print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
-    answer = sys.stdin.readline()
-    if not answer:
-        raise InputError("\nNobody answered, so nothing was changed. Pass -y to go ahead without asking.")
-    if answer.strip().lower() not in ("y", "yes"):
-        raise FleetError("Nothing was changed.")
+def look(fleet: Fleet, hosts: list[str], services: list[str], accelerators: Iterable[str] = ()) -> tuple[State, Survey]:
+    """Connect and probe, for a run that needs no recipe."""
+    state = connect(fleet, hosts)
+    return state, take_survey(state, fleet, hosts, services, None, lambda host: wants(accelerators))
 
 
 def carry_out(run: Run, yes: bool, as_json_too: bool) -> None:

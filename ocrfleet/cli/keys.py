@@ -29,13 +29,10 @@ def key_run(change: Callable[["Fleet", KeySet], KeySet]) -> "Run":
     from ocrfleet.cli import engine
     from ocrfleet.config import load_fleet
     from ocrfleet.plan import upkeep
-    from ocrfleet.plan.wants import wants
     from ocrfleet.rollout.run import Run
-    from ocrfleet.rollout.surveying import take_survey
 
     fleet = load_fleet()
-    state = engine.connect(fleet, fleet.all_hosts)
-    survey = take_survey(state, fleet, fleet.all_hosts, [], None, lambda host: wants(()))
+    state, survey = engine.look(fleet, fleet.all_hosts, [])
     keys = change(fleet, deployed(newest_keys(snapshot.keys for snapshot in survey.snapshots.values())))
     plan = upkeep.start_plan(survey)
     for host, snapshot in survey.snapshots.items():

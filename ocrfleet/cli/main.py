@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from ocrfleet.cli import changes, inspect, keys, lab, site, status
+from ocrfleet.cli import changes, diagnose, doctor, inspect, keys, lab, logs, operate, prometheus, site, status, verify
 from ocrfleet.core.errors import FleetError
 
 app = typer.Typer(
@@ -26,9 +26,12 @@ def commands() -> None:
 COMMANDS: list[Callable[..., None]] = [
     *(site.init, site.recipes, site.validate, inspect.inspect),
     *(changes.plan, changes.deploy, changes.rollback, changes.remove, status.status),
+    *(changes.restart, operate.drain, operate.undrain, logs.logs, logs.history),
+    *(verify.verify, doctor.doctor, diagnose.diagnose, prometheus.prometheus),
 ]
 for command in COMMANDS:
     app.command()(command)
+app.command("exec")(operate.execute)
 app.add_typer(keys.app, name="key")
 app.add_typer(lab.app, name="lab")
 

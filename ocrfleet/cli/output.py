@@ -1,6 +1,7 @@
 """What commands share: options, JSON and tables."""
 
 import json
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Annotated
 
@@ -8,6 +9,8 @@ import typer
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+
+from ocrfleet.core.errors import FleetError, InputError
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
@@ -30,3 +33,12 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
         console.print(table)
     for line in capture.get().splitlines():
         print(line.rstrip())
+
+
+def confirm() -> None:
+    print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline()
+    if not answer:
+        raise InputError("\nNobody answered, so nothing was changed. Pass -y to go ahead without asking.")
+    if answer.strip().lower() not in ("y", "yes"):
+        raise FleetError("Nothing was changed.")

@@ -1,4 +1,4 @@
-"""--limit and --service."""
+"""The options that choose hosts, services and devices."""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -14,6 +14,8 @@ LimitOption = Annotated[
     list[str] | None, typer.Option(metavar="HOST", help="Only these hosts: a name, a glob, a service or 'gateways'.")
 ]
 ServiceOption = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only these services.")]
+DeviceOption = Annotated[list[int] | None, typer.Option(metavar="N", min=0, help="Only these devices.")]
+TimeoutOption = Annotated[float, typer.Option(min=0.1, help="Seconds to wait for a host.")]
 
 
 def chosen_services(fleet: Fleet, names: Sequence[str] | None) -> list[str]:

@@ -31,7 +31,7 @@ def load_site(path: Path | None = None, *, check_paths: bool = False) -> Site:
             merged[name], service = _service(name, overrides, fleet.members.get(name, []), faults)
             if service:
                 services[service.name] = service
-    rest = overlay({}, {key: value for key, value in tree.items() if key in ("mirrors", "tls", "root")})
+    rest = overlay({}, {key: value for key, value in tree.items() if key in ("mirrors", "heal", "tls", "root")})
     for key in rest:
         rest[key] = with_paths(overlay({}, rest[key]), faults, *(("cert", "key") if key == "tls" else ()))
     sound = dict(fleet) | {"services": services}

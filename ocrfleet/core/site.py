@@ -62,9 +62,14 @@ class Rollout(Model):
     # A count, or a share such as "25%".
     max_unavailable: values.CountOrShare = "25%"
     # Seconds that a replica gets to finish its requests.
-    drain_timeout: int = Field(default=600, ge=1)
+    drain_timeout: int = Field(default=600, ge=1, le=3000)
     # Completed releases that stay on hosts, the running one included.
     keep: int = Field(default=3, ge=2)
+
+
+class Heal(Model):
+    # Seconds between two rounds of the gate on each host. 0 turns healing off.
+    interval: int = Field(default=60, ge=0)
 
 
 class Mirrors(Model):
@@ -102,5 +107,6 @@ class Fleet(Model):
 class Site(Fleet):
     services: dict[str, Service]
     mirrors: Mirrors = Mirrors()
+    heal: Heal = Heal()
     tls: Tls | None = None
     root: values.Root = "/opt/ocrfleet"

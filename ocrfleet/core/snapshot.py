@@ -69,6 +69,16 @@ class Replica(BaseModel):
     error: str | None = None
     warning: str | None = None
     since: str | None = None
+    changed: str | None = None
+    card: int = 0
+    # Whether it has passed the gate since its last start, be it drained or not.
+    gated: bool = False
+    aside_reason: str | None = None
+    requests: int | None = None
+
+    @property
+    def aside(self) -> bool:
+        return self.state in ("drained", "quarantined")
 
     @property
     def ready(self) -> bool:
@@ -122,6 +132,10 @@ class Installation(BaseModel):
     keys: KeySet | None = None
     keys_applied: bool = False
     tls: str | None = None
+    # The hash of the healing units, or "off".
+    heal: str | None = None
+    # MiB in use, by service and device.
+    memory: dict[str, dict[int, int | None]] = {}
     services: dict[str, InstalledService] = {}
     proxies: dict[str, Proxy] = {}
 

@@ -8,8 +8,12 @@ from ocrfleet.onhost.layout import GATEWAY
 Row = dict[str, object]
 
 
+def host_and_port(address: str, port: int) -> str:
+    return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
+
+
 def url(address: str, port: int, tls: bool = False) -> str:
-    return f"{'https' if tls else 'http'}://{f'[{address}]' if ':' in address else address}:{port}/v1"
+    return f"{'https' if tls else 'http'}://{host_and_port(address, port)}/v1"
 
 
 def endpoints(found: Mapping[str, Installation], services: Collection[str], address: Callable[[str], str]) -> list[Row]:
@@ -45,6 +49,9 @@ def replicas(found: Mapping[str, Installation], services: Collection[str]) -> It
                     "device": device,
                     "release": replica.release,
                     "state": "no-front" if cut_off else replica.state,
+                    "requests": replica.requests,
+                    "memory_mib": installation.memory.get(name, {}).get(device),
+                    "changed": replica.changed,
                     "since": replica.since,
-                    "error": replica.error or replica.warning,
+                    "error": replica.aside_reason or replica.error or replica.warning,
                 }

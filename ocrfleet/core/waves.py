@@ -17,6 +17,8 @@ class Slot:
     card: int = 0
     # Its hardware. Each kind gets a canary of its own.
     kind: str = ""
+    # Drained or quarantined. Its card is suspect, so it is no canary, and it goes last.
+    aside: bool = False
 
 
 def allowance(max_unavailable: int | str, total: int) -> int:
@@ -43,7 +45,10 @@ def next_wave(slots: Sequence[Slot], room: int, proven: Collection[str], pooled:
     Kinds that are not `proven` get one canary each, and nothing moves beside a canary. Unless gateways have
     `pooled` the hosts, clients talk to each host's own front, so a host keeps a replica wherever it can.
     """
-    queue = in_order(slots)
+    everyone = in_order(slots)
+    queue = [slot for slot in everyone if not slot.aside]
+    if not queue:
+        return everyone
     canaries = list({slot.kind: slot for slot in reversed(queue) if slot.kind not in proven}.values())[::-1]
     return pick(canaries, slots, room, pooled) or pick([s for s in queue if s.kind in proven], slots, room, pooled)
 
@@ -85,5 +90,5 @@ class Policy:
             waves.append(wave)
             proven |= {slot.kind for slot in wave}
             moved = {(slot.host, slot.device) for slot in wave}
-            slots = [replace(s, ready=True, pending=False) if (s.host, s.device) in moved else s for s in slots]
+            slots = [replace(s, ready=not s.aside, pending=False) if (s.host, s.device) in moved else s for s in slots]
         return waves, [slot for slot in slots if slot.pending]

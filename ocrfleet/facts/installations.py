@@ -8,9 +8,9 @@ from ocrfleet.facts import remote
 
 
 def read_installations(
-    fleet: Fleet, hosts: Iterable[str], timeout: float
+    fleet: Fleet, hosts: Iterable[str], timeout: float, gauges: bool = False
 ) -> tuple[dict[str, Installation], dict[str, str]]:
     def read(host: str) -> Installation:
-        return Installation(**remote.call(fleet, host, "probe.state", {}, timeout))
+        return Installation(**remote.call(fleet, host, "probe.state", {"gauges": gauges}, timeout))
 
     return remote.on_hosts(hosts, read, timeout)

@@ -1,8 +1,11 @@
 """The `onhost` package in the two forms that reach hosts: a line on standard input, and an archive for the units."""
 
 import base64
+import getpass
 import io
 import json
+import os
+import socket
 import zipfile
 import zlib
 from collections.abc import Iterable, Mapping
@@ -82,3 +85,11 @@ def parse_result(lines: Iterable[str], errors: str) -> Any:
         if "result" in (message := parse_message(line)):
             return message["result"]
     raise HostError(errors.strip()[-500:] or "it gave no answer")
+
+
+def deployer_name() -> str:
+    try:
+        user = os.environ.get("SUDO_USER") or getpass.getuser()
+    except (KeyError, OSError):
+        user = f"uid {os.getuid()}"
+    return f"{user}@{socket.gethostname()} (pid {os.getpid()})"

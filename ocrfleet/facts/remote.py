@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import shlex
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -45,18 +46,40 @@ def as_root(fleet: Fleet, command: str) -> str:
     return f"sudo -n -H {command}" if fleet.ssh.sudo else command
 
 
-def call(fleet: Fleet, host: str, verb: str, arguments: Mapping[str, object], timeout: float) -> Any:
-    """Run a function of `onhost`."""
+def call(
+    fleet: Fleet,
+    host: str,
+    verb: str,
+    arguments: Mapping[str, object],
+    timeout: float,
+    hear: Callable[[dict[str, Any]], None] = lambda message: None,
+) -> Any:
+    """Run a function of `onhost`. It may take long, but a host that is silent for `timeout` is given up."""
     with connect(fleet, host, timeout) as connection:
         # Not Connection.run, which feeds standard input a byte at a time.
         stdin, stdout, stderr = connection.client.exec_command(as_root(fleet, program.COMMAND), timeout=timeout)
         with contextlib.suppress(OSError):
             stdin.write(program.first_line(verb, arguments))
-        lines = stdout.read().decode(errors="replace").splitlines()
-        return program.parse_result(lines, stderr.read().decode(errors="replace"))
+        for line in stdout.channel.makefile("rb"):
+            message = program.parse_message(line.decode(errors="replace"))
+            if "result" in message:
+                return message["result"]
+            if message:
+                hear(message)
+        return program.parse_result([], stderr.read().decode(errors="replace"))
 
 
-def on_hosts(hosts: Iterable[str], work: Callable[[str], T], timeout: float) -> tuple[dict[str, T], dict[str, str]]:
+def shell(fleet: Fleet, host: str, line: str, timeout: float) -> tuple[int, str]:
+    """A shell line's exit status and output. The host itself ends it after `timeout`, with status 124."""
+    with connect(fleet, host, timeout) as connection:
+        command = as_root(fleet, f"timeout -k 1 {timeout:g} sh -c {shlex.quote(line)} 2>&1")
+        result = connection.run(command, hide=True, warn=True, in_stream=False, encoding="utf-8")
+        return result.exited, result.stdout + result.stderr
+
+
+def on_hosts(
+    hosts: Iterable[str], work: Callable[[str], T], timeout: float | None
+) -> tuple[dict[str, T], dict[str, str]]:
     """Results and errors by host, in the order given. Hosts that are still silent after `timeout` are given up."""
     results: dict[str, T] = {}
     errors: dict[str, str] = {}
@@ -65,13 +88,13 @@ def on_hosts(hosts: Iterable[str], work: Callable[[str], T], timeout: float) -> 
         try:
             results[host] = work(host)
         except (HostError, OSError, EOFError, paramiko.SSHException) as error:
-            errors[host] = str(error) or f"no answer in {timeout:g} s"
+            errors[host] = str(error) or "it stopped answering"
 
     threads = {host: threading.Thread(target=attempt, args=(host,), daemon=True) for host in hosts}
-    deadline = time.monotonic() + timeout
+    began = time.monotonic()
     for thread in threads.values():
         thread.start()
     for thread in threads.values():
-        thread.join(max(0, deadline - time.monotonic()))
+        thread.join(timeout and max(0.001, began + timeout - time.monotonic()))
     answered = {host: results[host] for host in threads if host in results}
-    return answered, {host: errors.get(host, f"no answer in {timeout:g} s") for host in threads if host not in answered}
+    return answered, {host: errors.get(host, f"no answer in {timeout} s") for host in threads if host not in answered}

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import json
 import os
 import time
 
-from .layout import AUDIT_LOG, FORMAT
+from .layout import AUDIT_LOG, FORMAT, Json
+
+
+def stamp(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
 def now() -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    return stamp(time.time())
 
 
 def record(event: str, **details: object) -> None:
@@ -21,3 +26,13 @@ def record(event: str, **details: object) -> None:
         descriptor = os.open(AUDIT_LOG, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
         with open(descriptor, "w", encoding="utf-8") as log:
             log.write(line)
+
+
+def last(count: int) -> list[Json]:
+    events = []
+    with contextlib.suppress(FileNotFoundError), open(AUDIT_LOG, encoding="utf-8", errors="replace") as log:
+        for line in collections.deque(log, count):
+            # A crash or a full disk can cut a line short.
+            with contextlib.suppress(ValueError):
+                events.append({key: value for key, value in json.loads(line).items() if key != "format"})
+    return events

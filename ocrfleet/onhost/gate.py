@@ -6,6 +6,7 @@ import http.client
 import json
 import random
 import socket
+import time
 from pathlib import Path
 
 from . import files, scoring
@@ -13,6 +14,14 @@ from .errors import HostError
 from .layout import Json
 
 PAGES, NEEDED = 3, 2
+
+
+class SilenceError(HostError):
+    """No answer in time: the engine is hung, or very busy."""
+
+
+def clock() -> int:
+    return int(time.time())
 
 
 def request(port: int, path: str, timeout: float, body: Json | None = None) -> tuple[int, bytes]:
@@ -44,7 +53,7 @@ def read(settings: Json, image: str) -> tuple[str, bool]:
     try:
         status, reply = request(settings["port"], "/v1/chat/completions", gate["timeout"], body)
     except socket.timeout:
-        raise HostError(f"the engine hangs: no answer to the gate page in {gate['timeout']} s") from None
+        raise SilenceError(f"the engine hangs: no answer to the gate page in {gate['timeout']} s") from None
     except (OSError, http.client.HTTPException) as error:
         raise HostError(f"the engine dropped the gate page's request ({error})") from None
     try:

@@ -5,15 +5,17 @@ from __future__ import annotations
 import contextlib
 import os
 import signal
+import time
 from pathlib import Path
 
 from . import audit, files, gate, journal, pool, slots, switch, system
 from .errors import HostError
 from .layout import Json
-from .replica import FAILED, IN, OUT, QUEUED, STARTING, Replica
+from .replica import ASIDE, FAILED, IN, OUT, QUEUED, STARTING, Replica
 
 # How long an engine gets to obey SIGTERM.
 STOP_SECONDS = 30
+LONGEST_PAUSE_SECONDS = 300
 
 
 def engine_pid() -> int:
@@ -35,6 +37,11 @@ def end_engine() -> None:
                 os.kill(pid, signal.SIGKILL)
 
 
+def pause(failures: int) -> int:
+    """Seconds to wait before the next start. A single death is no reason to."""
+    return min(LONGEST_PAUSE_SECONDS, 5 << min(failures - 2, 10)) if failures > 1 else 0
+
+
 def queue(service: str, device: str) -> None:
     """Before the engine: settle an interrupted switch, then wait for a turn and for the card's memory."""
     replica = Replica(service, device)
@@ -43,7 +50,8 @@ def queue(service: str, device: str) -> None:
     if not settings:
         raise HostError(f"{replica.current}/replica.json is missing or damaged. Run ocrfleet deploy")
     start = {"instance": replica.current, "port": settings["port"], "direct": settings["direct"], "problem": None}
-    pool.move(replica, QUEUED, **start)
+    pool.move(replica, QUEUED, **start, start=os.environ["INVOCATION_ID"], hurry=False)
+    time.sleep(pause(replica.live.get("failures", 0)))
     system.wait_until(lambda: slots.take(replica, settings), float("inf"), 0.2)
     slots.wait_for_memory(replica, settings)
     replica.note(stage=STARTING)
@@ -72,7 +80,8 @@ def admit(service: str, device: str) -> None:
         replica.note(problem=str(error))
         end_engine()
         raise
-    pool.move(replica, IN, error=None, warning=warning, since=audit.now())
+    result = {"passed": not warning, "checked": gate.clock(), "warning": warning, "since": audit.now()}
+    pool.move(replica, IN, error=None, failures=0, **result)
     print(f"gate: {warning or 'passed'}")
     # A full disk must not keep a sound replica from serving.
     with contextlib.suppress(OSError):
@@ -93,15 +102,20 @@ def evict(service: str, device: str) -> None:
     live = replica.live
     pool.move(replica, OUT)
     slots.give_back(replica)
-    if live.get("stage") not in (STARTING, IN):
+    if live.get("stage") not in (STARTING, IN, ASIDE):
         return
-    problem = live.get("problem") or ("the engine died" if live["stage"] == IN else "the engine exited while starting")
+    problem = live.get("problem") or (
+        "the engine exited while starting" if live["stage"] == STARTING else "the engine died"
+    )
     cause = journal.first_error(journal.of_start(os.environ["INVOCATION_ID"]))
     ending = f"{os.environ.get('EXIT_CODE')} {os.environ.get('EXIT_STATUS')}"
     if cause:
         problem += f". First error in its log: {cause}"
     elif "the engine exited" in problem or "died" in problem:
         problem += f" ({ending})"
-    replica.note(stage=FAILED, error=problem)
+    # A failed start counts towards a quarantine only after healing has stepped in.
+    counts = {"failures": live.get("failures", 0) + 1, "strikes": live.get("strikes", 0) and live["strikes"] + 1}
+    passed = live.get("passed") if live["stage"] != STARTING else False
+    pool.move(replica, FAILED, error=problem, failed_start=os.environ["INVOCATION_ID"], passed=passed, **counts)
     if problem != live.get("error"):
         audit.record("replica failed", service=service, device=replica.device, error=problem)

@@ -40,6 +40,5 @@ def first_error(lines: Iterable[str]) -> str | None:
 def of_start(invocation: str) -> list[str]:
     system.attempt(["journalctl", "--sync"], 10)
     match = f"_SYSTEMD_INVOCATION_ID={invocation}"
-    return system.attempt(["journalctl", "--no-pager", "--quiet", "--all", "-o", "cat", "-n", "5000", match])[
-        1
-    ].splitlines()
+    _, log = system.attempt(["journalctl", "--no-pager", "--quiet", "--all", "-o", "cat", "-n", "5000", match])
+    return log.splitlines()

@@ -27,6 +27,7 @@ PROXY_USER = "ocrfleet-proxy"
 
 # A proxy is named after the service that it fronts, or is the gateway.
 GATEWAY = "gateway"
+HEAL_SERVICE, HEAL_TIMER = "ocrfleet-heal.service", "ocrfleet-heal.timer"
 
 
 def replica_unit(service: str, device: int) -> str:

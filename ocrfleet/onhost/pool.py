@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import re
 import time
+from pathlib import Path
 
 from . import files, haproxy, processes, system
-from .replica import IN, LEAVING, OUT, Replica
+from .replica import ASIDE, IN, LEAVING, OUT, Replica, of_service
 
 # The front's template has three servers for each device: see the reasons there.
 SERVER = re.compile(r"^\s*server (replica|spare|offer)(\d+) .*$", re.MULTILINE)
@@ -18,6 +19,8 @@ BACKENDS = {"replica": "replicas", "spare": "replicas", "offer": "offers"}
 # With no front to hold new requests back, a replica under steady load never falls idle.
 DIRECT_DRAIN_SECONDS = 30
 GATEWAY_SECONDS = 15
+# What a hung or misreading engine has in flight is not worth a long wait.
+HURRIED_DRAIN_SECONDS = 10
 
 
 def lock_name(service: str) -> str:
@@ -36,18 +39,36 @@ def with_stages(service: str, config: str) -> str:
     return SERVER.sub(mark, config)
 
 
+def gate_map(service: str) -> Path:
+    return haproxy.run_folder(service) / "gate.map"
+
+
+def gate_figures(replica: Replica) -> str:
+    """The values of the metrics in the front's template, in their order."""
+    live, drained = replica.live, replica.drained
+    figures = [live.get("passed") is not False, live.get("checked", 0), live.get("stage") == IN]
+    figures += [bool(drained) and not drained["quarantine"], drained.get("quarantine", False), live.get("strikes", 0)]
+    return "/".join(str(int(figure)) for figure in figures)
+
+
+def write_gate_map(service: str) -> None:
+    files.write(gate_map(service), "".join(f"{each.device} {gate_figures(each)}\n" for each in of_service(service)))
+
+
 def apply(replica: Replica) -> None:
     stage = replica.live.get("stage")
     commands = [
         f"set server {backend}/{role}{replica.device} state {'ready' if is_open(role, stage) else 'maint'}"
         for role, backend in BACKENDS.items()
     ]
+    entry = f"{gate_map(replica.service)} {replica.device}"
+    commands += [f"del map {entry}", f"add map {entry} {gate_figures(replica)}"]
     haproxy.ask(replica.service, "; ".join(commands))
 
 
 def move(replica: Replica, stage: str, **details: object) -> None:
     with files.locked(lock_name(replica.service)):
-        replica.note(stage=stage, **details)
+        replica.note(stage=ASIDE if stage == IN and replica.drained else stage, **details)
         apply(replica)
 
 
@@ -93,6 +114,8 @@ def wait_until_idle(port: int, timeout: float) -> None:
 
 def drain(replica: Replica) -> None:
     live, service, timeout = replica.live, replica.service, replica.drain_timeout
+    if live.get("hurry"):
+        timeout = min(timeout, HURRIED_DRAIN_SECONDS)
     if live.get("stage") in (IN, LEAVING):
         move(replica, LEAVING)
         # A front with nothing ready answers 503, so the last replica stays until gateways have turned away.

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 
-from . import base, files, lease, machine, proxy, prune, replica, services, trees
+from . import base, files, heal, lease, machine, proxy, prune, replica, services, trees
 from .errors import HostError
 from .layout import HOST_FILE, KEYS, TLS, Json
 
 
-def state() -> Json:
+def state(gauges: bool = False) -> Json:
     """What we have installed, and how it is doing."""
     if os.geteuid():
         raise HostError('the SSH user is not root. Log in as root, or set "ssh: {sudo: true}"')
@@ -25,14 +25,16 @@ def state() -> Json:
         "keys_applied": bool(keys) and files.read_text(KEYS) == proxy.key_lines(host["keys"]),
         "tls": tls and files.sha256(tls),
         "services": {name: services.describe(root, name) for name in replica.service_names()} if root else {},
+        "memory": services.memory_in_use() if gauges else {},
+        "heal": heal.describe(),
         "proxies": {name: proxy.describe(name) for name in proxy.names()},
     }
 
 
-def everything(root: str | None, wants: Json) -> Json:
+def everything(root: str | None, wants: Json, deep: bool = False) -> Json:
     found = state()
     ours = found["root"]
-    damage = trees.survey(ours) if ours else {}
+    damage = trees.survey(ours, deep) if ours else {}
     return {
         **found,
         "machine": machine.describe(root or ours or "/", wants),

@@ -13,6 +13,7 @@ from .layout import ETC, GATEWAY, HOST_FILE, KEYS, STATE, TLS, Json, proxy_unit
 RECORDS = STATE / "proxies"
 # The templates have this line. The running process shows it, which tells us what it has loaded.
 DESCRIPTION = "description ocrfleet"
+EXPORTER = "prometheus-exporter"
 
 
 def config_file(name: str) -> Path:
@@ -35,6 +36,10 @@ def is_loaded(name: str) -> bool:
     return haproxy.info(name).get("description") == f"ocrfleet {fingerprint(name)}"
 
 
+def is_edited(name: str) -> bool:
+    return bool(files.sha256(files.read_text(config_file(name)) or "") != record(name)["config"])
+
+
 def is_needed(name: str) -> bool:
     """A front runs while it has replicas, and no directly exposed one has its port."""
     if name == GATEWAY:
@@ -54,7 +59,8 @@ def render(name: str) -> None:
         files.write(haproxy.run_folder(name) / "state", haproxy.ask(name, "show servers state") or "1\n")
     else:
         config = pool.with_stages(name, config)
-    files.write(haproxy.run_folder(name) / "haproxy.cfg", config)
+        pool.write_gate_map(name)
+    files.write(haproxy.run_folder(name) / "haproxy.cfg", fitted(config))
 
 
 def catch_up(name: str) -> None:
@@ -67,7 +73,7 @@ def catch_up(name: str) -> None:
 def reload(name: str) -> None:
     """The old process finishes its requests while the new one takes over its sockets."""
     with files.locked(pool.lock_name(name)):
-        check(config_file(name))
+        check(name, files.read_text(config_file(name)) or "")
         before = haproxy.info(name).get("Pid")
         render(name)
         unit = proxy_unit(name)
@@ -78,8 +84,19 @@ def reload(name: str) -> None:
             raise HostError(f"{unit} did not load its new configuration. See journalctl -u {unit}")
 
 
-def check(config: Path) -> None:
-    system.run(["haproxy", "-c", "-f", config])
+def fitted(config: str) -> str:
+    """Not every distribution builds HAProxy with its exporter."""
+    if EXPORTER in system.attempt(["haproxy", "-vv"])[1]:
+        return config
+    return config.replace(f"use-service {EXPORTER}", "return status 200")
+
+
+def check(name: str, config: str) -> None:
+    candidate = haproxy.run_folder(name) / "candidate.cfg"
+    files.write(candidate, fitted(config))
+    if name != GATEWAY and not pool.gate_map(name).exists():
+        pool.write_gate_map(name)
+    system.run(["haproxy", "-c", "-f", candidate])
 
 
 def converge(name: str) -> None:
@@ -108,13 +125,9 @@ def install(name: str, config: str, unit: str, details: Json, tls: str | None) -
     try:
         if tls:
             files.write(TLS, tls, 0o600)
-        candidate = haproxy.run_folder(name) / "candidate.cfg"
-        files.write(candidate, config)
-        if name == GATEWAY:
-            files.write(haproxy.run_folder(name) / "state", "1\n")
-        check(candidate)
+        check(name, config)
         files.write(config_file(name), config, 0o600)
-        files.write_json(RECORDS / f"{name}.json", {**details, "unit": unit}, 0o600)
+        files.write_json(RECORDS / f"{name}.json", {**details, "unit": unit, "config": files.sha256(config)}, 0o600)
         converge(name)
     except HostError:
         if previous[config_file(name)] is None:
@@ -125,7 +138,7 @@ def install(name: str, config: str, unit: str, details: Json, tls: str | None) -
         raise
     # They share the certificate.
     for other in names():
-        if haproxy.info(other) and not is_loaded(other):
+        if haproxy.info(other) and not is_loaded(other) and not is_edited(other):
             reload(other)
 
 
@@ -144,7 +157,8 @@ def set_keys(keys: Json) -> None:
     files.write(KEYS, key_lines(keys), 0o600)
     files.update_json(HOST_FILE, keys=keys)
     for name in names():
-        if haproxy.info(name):
+        # An edited configuration must not be loaded. The deploy that repairs it loads the keys too.
+        if haproxy.info(name) and not is_edited(name):
             converge(name)
 
 
@@ -158,9 +172,10 @@ def describe(name: str) -> Json:
         if state["ActiveState"] != "active" or state["UnitFileState"] != "enabled":
             drift = "its unit is stopped or disabled"
         elif not is_loaded(name):
-            drift = "it runs an older configuration"
+            drift = "its configuration or key hashes on disk are not what it runs"
+    if is_edited(name):
+        drift = f"{config_file(name)} was edited or deleted"
     return {
-        "config": files.sha256(files.read_text(config_file(name)) or ""),
         "unit": files.sha256(text),
         "running": state["ActiveState"] == "active",
         "drift": drift,

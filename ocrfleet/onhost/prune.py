@@ -54,3 +54,4 @@ def collect(root: str) -> None:
         for blob in files.children(Path(root) / "store"):
             if blob.name not in needed:
                 files.remove(blob)
+        trees.reseal(root)

@@ -10,6 +10,8 @@ from .layout import RUN, SERVICES, Json, replica_unit, switch_unit
 
 # The stages of a start. Only a replica that is IN is offered to gateways, and a LEAVING one still takes requests.
 QUEUED, STARTING, IN, LEAVING, OUT, FAILED = "queued", "starting", "in", "leaving", "out", "failed"
+# It has passed the gate, but is drained.
+ASIDE = "aside"
 
 
 class Replica:
@@ -20,6 +22,7 @@ class Replica:
         self.switch_unit = switch_unit(service, self.device)
         self.folder = SERVICES / service / str(device)
         self.switch_file = SERVICES / service / f"switch-{device}.json"
+        self.drained_file = SERVICES / service / f"drained-{device}.json"
         self.live_file = RUN / service / f"{device}.json"
 
     @property
@@ -50,6 +53,11 @@ class Replica:
     @property
     def live(self) -> Json:
         return files.read_json(self.live_file)
+
+    @property
+    def drained(self) -> Json:
+        """Who keeps it out of the pool, and why."""
+        return files.read_json(self.drained_file)
 
     def note(self, **changes: object) -> None:
         files.update_json(self.live_file, **changes)

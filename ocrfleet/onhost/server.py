@@ -98,7 +98,6 @@ def beat() -> None:
 
 
 def serve(name: str, epoch: int, timeout: float) -> None:
-    threading.Thread(target=beat, daemon=True).start()
     lease.acquire(name, epoch, note)
     send({"result": None})
     inbox = Inbox()
@@ -119,6 +118,7 @@ def serve(name: str, epoch: int, timeout: float) -> None:
 def main(verb: str, arguments: dict[str, Any]) -> None:
     os.umask(0o022)
     os.chdir("/")
+    threading.Thread(target=beat, daemon=True).start()
     answer(verb, arguments)
     # A thread may be blocked on the dead connection, and would hold up an orderly exit.
     os._exit(0)

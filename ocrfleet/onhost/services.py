@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from pathlib import Path
 
-from . import files, haproxy, replica, switch, units
+from . import audit, files, haproxy, replica, slots, switch, units
 from .errors import HostError
 from .layout import SERVICES, Json
 from .replica import Replica
@@ -22,6 +22,8 @@ STATE_OF_STAGE = {
 def state_of(each: Replica, live: Json, unit: units.Unit, front: dict[str, dict[str, str]]) -> str:
     if switch.is_open(files.read_json(each.switch_file)):
         return "switching"
+    if each.drained and live.get("stage") != replica.LEAVING:
+        return "quarantined" if each.drained["quarantine"] else "drained"
     if not units.is_running(unit):
         return "stopped"
     if live.get("error"):
@@ -33,7 +35,8 @@ def state_of(each: Replica, live: Json, unit: units.Unit, front: dict[str, dict[
 
 
 def describe_replica(each: Replica, unit: units.Unit, front: dict[str, dict[str, str]]) -> Json:
-    live, settings = each.live, each.settings
+    live, settings, drained = each.live, each.settings, each.drained
+    rows = [front.get(f"replicas/{role}{each.device}", {}) for role in ("replica", "spare")]
     drift = each.drift(unit)
     if not drift and unit["UnitFileState"] != "enabled":
         drift = "its unit is disabled"
@@ -47,6 +50,11 @@ def describe_replica(each: Replica, unit: units.Unit, front: dict[str, dict[str,
         "trees": each.trees("current"),
         "good_trees": each.trees("good"),
         **{key: settings.get(key) for key in ("port", "direct", "model")},
+        "card": settings.get("card", 0),
+        "gated": live.get("stage") in (replica.IN, replica.ASIDE),
+        "aside_reason": (drained and ": ".join(filter(None, [drained["by"], drained["reason"]]))) or None,
+        "requests": sum(int(row.get("scur") or 0) for row in rows) if front else None,
+        "changed": each.current and audit.stamp((each.folder / "current").lstat().st_mtime),
         **{key: live.get(key) for key in ("error", "warning", "since")},
     }
 
@@ -72,6 +80,15 @@ def describe(root: str, service: str) -> Json:
         "replicas": describe_replicas(service),
         "releases": describe_releases(root, service),
         "files": {str(path): files.file_sha256(path) for path in small_files},
+    }
+
+
+def memory_in_use() -> dict[str, dict[int, int | None]]:
+    """MiB on each replica's device. A tool that hangs is not waited for."""
+    outputs: dict[str, str] = {}
+    return {
+        name: {each.device: slots.memory_used(each.settings, outputs, 5) for each in replica.of_service(name)}
+        for name in replica.service_names()
     }
 
 

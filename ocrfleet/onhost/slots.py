@@ -30,7 +30,7 @@ def may_start(mine: Json, others: list[Json], warm: bool) -> bool:
 
 
 def take(replica: Replica, settings: Json) -> bool:
-    mine = {"card": settings["card"], "cache": cache_key(settings)}
+    mine = {"card": [settings["accelerator"], settings["card"]], "cache": cache_key(settings)}
     with files.locked("slots"):
         others = [files.read_json(path) for path in files.children(STARTING) if path.name != replica.unit]
         if not may_start(mine, others, mine["cache"] in files.read_json(warm_file(replica)).get("caches", [])):
@@ -51,10 +51,15 @@ def mark_warm(replica: Replica, settings: Json) -> None:
             files.write_json(warm_file(replica), {"caches": [*caches[-7:], cache_key(settings)]})
 
 
-def memory_used(settings: Json) -> int | None:
-    """MiB in use on the device, read as the accelerator's module on the controller said to."""
-    gauge = settings["memory_gauge"]
-    match = gauge and re.search(gauge["pattern"], system.attempt(gauge["argv"], 30)[1], re.MULTILINE)
+def memory_used(settings: Json, outputs: dict[str, str], timeout: float) -> int | None:
+    """MiB in use on the device, read as the accelerator's module on the controller said to. `outputs` is a cache."""
+    gauge = settings.get("memory_gauge")
+    if not gauge:
+        return None
+    tool = gauge["argv"][0]
+    if tool not in outputs:
+        outputs[tool] = system.attempt(gauge["argv"], timeout)[1]
+    match = re.search(gauge["pattern"], outputs[tool], re.MULTILINE)
     return int(match.group(1)) if match else None
 
 
@@ -64,7 +69,7 @@ def wait_for_memory(replica: Replica, settings: Json) -> None:
     readings = []
 
     def is_free() -> bool:
-        readings.append(memory_used(settings))
+        readings.append(memory_used(settings, {}, 30))
         return idle is None or (readings[-1] or 0) <= idle + SLACK_MIB
 
     system.wait_until(is_free, FREE_SECONDS, 1)

@@ -12,7 +12,7 @@ from pathlib import Path
 from . import audit, files, proxy, system, units
 from .errors import HostError
 from .layout import HOST_FILE, RUN, Json, agent_link
-from .replica import FAILED, IN, LEAVING, QUEUED, STARTING, Replica, release_of
+from .replica import ASIDE, FAILED, IN, LEAVING, QUEUED, STARTING, Replica, release_of
 
 # Beyond the drain: time for gateways to turn away, and for the engine to obey SIGTERM.
 STOP_MARGIN_SECONDS = 60
@@ -27,13 +27,15 @@ def is_this_boots(replica: Replica) -> bool:
     return (RUN / replica.service / f"switch-{replica.device}").exists()
 
 
-def begin(service: str, device: int, target: str | None, fallback: str | None) -> None:
+def begin(service: str, device: int, target: str | None, fallback: str | None, force: bool = False) -> None:
     """Start the job. No `target` retires the replica; no `fallback` retires it if the target fails."""
     replica = Replica(service, device)
     if is_open(files.read_json(replica.switch_file)):
         raise HostError(f"{replica.unit} is already being switched")
     by = files.read_json(HOST_FILE)["deployer"]
     record = {"from": fallback, "to": target, "phase": "switching", "verdict": None, "error": None, "by": by}
+    if force:
+        replica.note(instance=None)
     files.write(RUN / service / f"switch-{device}", "")
     files.write_json(replica.switch_file, record, 0o600)
     launch(replica)
@@ -61,7 +63,7 @@ def outcome(replica: Replica) -> str | None:
     checked = time.monotonic()
     while True:
         live = replica.live
-        if live.get("stage") == IN:
+        if live.get("stage") in (IN, ASIDE):
             return None
         if live.get("error"):
             return str(live["error"])
@@ -80,6 +82,7 @@ def retire(replica: Replica) -> None:
     units.uninstall(replica.unit)
     files.remove(replica.folder)
     files.remove(replica.live_file)
+    files.remove(replica.drained_file)
     proxy.converge(replica.service)
 
 
@@ -89,7 +92,7 @@ def move(replica: Replica, target: str | None) -> str | None:
         retire(replica)
         return None
     live, unit = replica.live, units.show([replica.unit])[replica.unit]
-    underway = live.get("stage") in (QUEUED, STARTING, IN) and not live.get("error") and units.is_running(unit)
+    underway = live.get("stage") in (QUEUED, STARTING, IN, ASIDE) and not live.get("error") and units.is_running(unit)
     sound = underway and live["instance"] == replica.current == target and not replica.drift(unit)
     if not sound:
         # If this job dies after the next step, the one that resumes must still restart the engine.
@@ -99,7 +102,9 @@ def move(replica: Replica, target: str | None) -> str | None:
     units.install(replica.unit, (Path(target) / "unit").read_text(encoding="utf-8"))
     if not sound:
         stop(replica)
-        replica.note(stage=FAILED, error=None)
+        replica.note(stage=FAILED, error=None, failed_start=None, failures=0, strikes=0)
+        if replica.drained.get("quarantine"):
+            files.remove(replica.drained_file)
     proxy.converge(replica.service)
     system.run(["systemctl", "start", "--no-block", replica.unit])
     return outcome(replica)
@@ -120,7 +125,15 @@ def run(service: str, device: str) -> None:
         if not is_open(record):
             return
         if record["phase"] == "switching":
+            quarantine = replica.drained if replica.drained.get("quarantine") else None
             record["error"] = attempt(replica, record["to"])
+            record["failed_start"] = replica.live.get("failed_start")
+            if record["error"] and quarantine:
+                files.write_json(replica.drained_file, quarantine)
+                files.link(replica.folder / "current", record["from"])
+                stop(replica)
+                close(replica, record, "failed")
+                return
             if record["error"] is None or record["from"] == record["to"]:
                 close(replica, record, "failed" if record["error"] else "passed")
                 return

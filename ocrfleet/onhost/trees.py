@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import time
 from pathlib import Path
 from typing import Iterator, Mapping, Sequence
 
@@ -56,20 +57,35 @@ def building(tree: Path, blobs: Sequence[str], known: Mapping[str, str] | None =
 
 
 def damage(tree: Path, deep: bool = False) -> str | None:
-    """The first way in which a sealed tree has changed: by size and time, or with `deep` by content too."""
+    """The first way in which a sealed tree has changed: by size and time, or with `deep` by content too.
+
+    An edit can restore a file's time, but not that of its inode, so a file whose inode is newer than the seal is read.
+    """
     try:
         listing = files.read_json(tree / SEAL)["files"]
     except (HostError, KeyError):
         return f"{tree / SEAL} is damaged"
+    sealed_at = (tree / SEAL).stat().st_mtime_ns
     for name, entry in walk(str(tree)):
         sealed = listing.pop(name, None)
         if sealed is None:
             return f"{entry.path} was added"
-        if sealed[:3] != stamp(entry) or (deep and sealed[3] != content(entry)):
+        suspect = deep or entry.stat(follow_symlinks=False).st_ctime_ns > sealed_at
+        if sealed[:3] != stamp(entry) or (suspect and sealed[3] != content(entry)):
             return f"{entry.path} was changed"
     return f"{tree / min(listing)} is missing" if listing else None
 
 
-def survey(root: str) -> dict[str, str | None]:
+def reseal(root: str) -> None:
+    """Linking or unlinking a shared file touches its inode. Once it has been read, later probes need not read it."""
+    for tree in files.children(Path(root) / "weights"):
+        now = time.time_ns()
+        if is_sealed(tree) and not damage(tree):
+            os.utime(tree / SEAL, ns=(now, now))
+
+
+def survey(root: str, deep: bool = False) -> dict[str, str | None]:
     """Each sealed tree's path, and its damage."""
-    return {str(tree): damage(tree) for kind in KINDS for tree in files.children(Path(root) / kind) if is_sealed(tree)}
+    return {
+        str(tree): damage(tree, deep) for kind in KINDS for tree in files.children(Path(root) / kind) if is_sealed(tree)
+    }

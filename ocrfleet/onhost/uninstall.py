@@ -6,7 +6,7 @@ import contextlib
 import os
 from pathlib import Path
 
-from . import base, files, proxy, replica, switch, system
+from . import base, files, heal, proxy, replica, switch, system
 from .errors import HostError
 from .layout import ETC, HOMES, HOST_FILE, RUN, SERVICES, STATE
 
@@ -33,12 +33,15 @@ def service(name: str) -> None:
         files.remove(Path(root) / "releases" / name)
     for folder in (HOMES, RUN, SERVICES):
         files.remove(folder / name)
+    if not replica.service_names():
+        heal.uninstall()
 
 
 def host() -> None:
     """OS packages stay, since something else may have come to rely on them."""
     if replica.service_names() or proxy.names():
         raise HostError("it still has services")
+    heal.uninstall()
     record = files.read_json(HOST_FILE)
     for name in base.ROOT_FOLDERS if "root" in record else ():
         files.remove(Path(record["root"]) / name)

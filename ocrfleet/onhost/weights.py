@@ -19,3 +19,4 @@ def place(root: str, path: str, blobs: list[Json]) -> None:
             (tree / name).parent.mkdir(parents=True, exist_ok=True)
             # A hard link, so that releases which share a file store it once.
             os.link(store.blob_path(root, sha256), tree / name)
+    trees.reseal(root)

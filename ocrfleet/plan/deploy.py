@@ -58,7 +58,7 @@ class DeployPlanner:
                 self.plan.add(host, Phase.PACKAGES, call)
             for service in services:
                 fit = examine(self.site, service, host, snapshot, self.waived_on(host, [service]))
-                self.plan.report(host, fit.problems, service.name)
+                self.plan.report(host, fit.findings, service.name)
                 self.fits.append(fit)
 
     def complete(self, artifacts: Artifacts, keys: KeySet) -> None:
@@ -69,6 +69,8 @@ class DeployPlanner:
             upkeep.plan_base(self.plan, host, self.site.root, snapshot)
             upkeep.plan_keys(self.plan, host, snapshot, keys)
             self.plan_gateway(host, snapshot)
+            if self.services_on(host):
+                upkeep.plan_healing(self.plan, host, self.site, snapshot)
             for name, installed in snapshot.services.items():
                 if host not in self.site.members.get(name, ()) and name not in self.waiting:
                     upkeep.plan_retirement(self.plan, host, name, installed.replicas, whole=True)

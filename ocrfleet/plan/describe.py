@@ -19,7 +19,7 @@ def steps(plan: Plan) -> Iterator[tuple[str, Call]]:
 def wave_lines(rollout: Rollout) -> Iterator[str]:
     proven = set(rollout.proven)
     for number, wave in enumerate(rollout.waves, 1):
-        yield f"{rollout.service}, wave {number}{'' if wave[0].kind in proven else ' (canary)'}:"
+        yield f"{rollout.service}, wave {number}{'' if wave[0].kind in proven or wave[0].aside else ' (canary)'}:"
         proven |= {slot.kind for slot in wave}
         for slot in wave:
             move = rollout.moves[slot.host, slot.device]

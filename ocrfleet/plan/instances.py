@@ -65,11 +65,11 @@ class Setting:
             "format": layout.FORMAT,
             "port": port,
             "direct": direct,
-            "card": f"{release.accelerator} {device.card}",
+            "card": device.card,
             "runtime": self.runtime,
             "weights": self.weights,
             "memory_gauge": launch.memory_gauge,
-            **release.model_dump(mode="json", include={"model", "gate", "start_timeout"}),
+            **release.model_dump(mode="json", include={"accelerator", "model", "gate", "start_timeout"}),
         }
         files = {
             "launch": render(

@@ -50,6 +50,8 @@ class Move:
     reason: str
     # Where the host itself takes the replica if it fails. None retires it.
     fallback: str | None
+    # Restart it even if it is ready on its target.
+    force: bool = False
 
 
 @dataclass

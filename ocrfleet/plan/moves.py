@@ -57,7 +57,7 @@ def why_move(replica: Replica | None, instance: Instance, target: Target) -> tup
     edited = [path for path in target.stale if path.startswith(f"{instance.path}/")]
     if edited:
         return "restart", f"{edited[0]} was edited or deleted"
-    if not replica.ready:
+    if not replica.ready and replica.state != "drained":
         return "start", f"it is {replica.state}"
     if replica.drift:
         return "repair" if replica.drift == "its unit is disabled" else "restart", replica.drift
@@ -83,7 +83,9 @@ def add_replicas(rollout: Rollout, host: str, target: Target, ledger: Ledger, wh
             continue
         ready = bool(replica and replica.ready)
         why = why_move(replica, instance, target)
-        rollout.slots.append(Slot(host, number, ready, why is not None, instance.card, instance.kind))
+        rollout.slots.append(
+            Slot(host, number, ready, why is not None, instance.card, instance.kind, bool(replica and replica.aside))
+        )
         if replica and ready and replica.instance == instance.path:
             rollout.proven.add(instance.kind)
         if replica and replica.instance:
@@ -122,16 +124,13 @@ def commit_call(target: Target, ledger: Ledger, whole: bool) -> Call | None:
     return Call(f"record the release {target.setting.release.id} of {service}", "services.commit", arguments)
 
 
-def downtime(rollout: Rollout, targets: Mapping[str, Target], whole: bool) -> list[str]:
+def downtime(rollout: Rollout, direct: bool, whole: bool) -> list[str]:
     restarts = [slot for slot in rollout.slots if slot.ready and slot.pending]
     restarts = [slot for slot in restarts if rollout.moves[slot.host, slot.device].action == "restart"]
     hosts = list(dict.fromkeys(slot.host for slot in restarts))
-    for host in hosts:
-        setting = targets[host].setting
-        was_direct = any(each.direct for each in setting.snapshot.service(rollout.service).replicas.values())
-        if was_direct or setting.release.direct_port is not None:
-            return [f"{rollout.service}: with expose: direct, each replica's port is down while it restarts"]
-    serving = [slot.host for slot in rollout.slots if slot.ready or slot.pending]
+    if restarts and direct:
+        return [f"{rollout.service}: with expose: direct, each replica's port is down while it restarts"]
+    serving = [slot.host for slot in rollout.slots if (slot.ready or slot.pending) and not slot.aside]
     if restarts and len(serving) == 1 and whole:
         return [f"{rollout.service} has one replica, so it is down while that restarts"]
     alone = [] if rollout.policy.pooled else [host for host in hosts if serving.count(host) == 1]
@@ -140,7 +139,7 @@ def downtime(rollout: Rollout, targets: Mapping[str, Target], whole: bool) -> li
 
 def check_floor(rollout: Rollout, stuck: Sequence[Slot]) -> Problem:
     total = len(rollout.slots)
-    down = sum(not slot.ready and not slot.pending for slot in rollout.slots)
+    down = sum(not slot.ready and (slot.aside or not slot.pending) for slot in rollout.slots)
     allowed = allowance(rollout.policy.max_unavailable, total)
     problem = f"{down} of {total} replicas are down and {allowed} may be, so {len(stuck)} others cannot restart"
     return Problem("floor", "run", problem, "Bring them back, raise rollout.max_unavailable")
@@ -167,10 +166,17 @@ def plan_rollout(
         add_replicas(rollout, host, targets[host], before, whole)
         if commit := commit_call(targets[host], after, whole):
             rollout.commits[host] = commit
-    rollout.waves, stuck = rollout.policy.forecast(rollout.slots, rollout.proven)
-    if stuck:
-        plan.report(service, [check_floor(rollout, stuck)], service)
-    plan.downtime += downtime(rollout, targets, whole)
+    settings = [target.setting for target in targets.values()]
+    direct = any(each.release.direct_port for each in settings)
+    direct |= any(replica.direct for each in settings for replica in each.snapshot.service(service).replicas.values())
+    add_rollout(plan, rollout, direct, whole)
     if rollout.moves and not whole:
         plan.notes.append(f"a release counts as completed for rollback only after a run on all hosts of {service}")
+
+
+def add_rollout(plan: Plan, rollout: Rollout, direct: bool, whole: bool) -> None:
+    rollout.waves, stuck = rollout.policy.forecast(rollout.slots, rollout.proven)
+    if stuck := [slot for slot in stuck if not slot.aside]:
+        plan.report(rollout.service, [check_floor(rollout, stuck)], rollout.service)
+    plan.downtime += downtime(rollout, direct, whole)
     plan.rollouts.append(rollout)

@@ -1,7 +1,7 @@
 """Preflight of one service on one host, before anything is fetched."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ocrfleet.core.accelerators import ACCELERATORS, Hardware
 from ocrfleet.core.artifacts import Platform
@@ -25,6 +25,13 @@ class Fit:
     chosen: list[int]
     base_port: int
     problems: list[Problem]
+    drained: list[int]
+
+    @property
+    def findings(self) -> list[Problem]:
+        """The operator knows of the trouble on a card that they drained."""
+        known = [each for each in self.problems if each.scope == "device" and each.device in self.drained]
+        return [replace(each, scope="warning") if each in known else each for each in self.problems]
 
     @property
     def usable(self) -> list[int]:
@@ -87,4 +94,5 @@ def examine(site: Site, service: Service, host: str, snapshot: Snapshot, waived:
     else:
         ports = {service.port, *(loopback_port(base_port, number) for number in chosen)}
     problems += host_checks.check_ports(ports, machine, (f"ocrfleet-{service.name}@", proxy_unit(service.name)))
-    return Fit(service, host, snapshot, hardware, chosen, base_port, host_checks.unwaived(problems, waived))
+    drained = [number for number, each in snapshot.service(service.name).replicas.items() if each.state == "drained"]
+    return Fit(service, host, snapshot, hardware, chosen, base_port, host_checks.unwaived(problems, waived), drained)

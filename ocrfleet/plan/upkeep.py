@@ -4,9 +4,13 @@ from collections.abc import Collection
 
 from ocrfleet.core.findings import Problem
 from ocrfleet.core.keys import KeySet
+from ocrfleet.core.site import Site
 from ocrfleet.core.snapshot import Snapshot
+from ocrfleet.onhost.files import sha256
 from ocrfleet.plan import host_checks, staging
+from ocrfleet.plan.instances import agent_command
 from ocrfleet.plan.model import Call, Phase, Plan, Survey
+from ocrfleet.plan.render import render
 
 
 def start_plan(survey: Survey) -> Plan:
@@ -27,6 +31,16 @@ def plan_keys(plan: Plan, host: str, snapshot: Snapshot, keys: KeySet) -> None:
     if snapshot.keys != keys or not snapshot.keys_applied:
         summary = f"accept the API keys {', '.join(key.id for key in keys.keys)}"
         plan.add(host, Phase.KEYS, Call(summary, "proxy.set_keys", {"keys": keys.model_dump()}))
+
+
+def plan_healing(plan: Plan, host: str, site: Site, snapshot: Snapshot) -> None:
+    service = render("heal.service", agent=agent_command(site.root, snapshot))
+    timer = render("heal.timer", interval=site.heal.interval)
+    if site.heal.interval and snapshot.heal != sha256(service + timer):
+        summary = f"repeat the gate every {site.heal.interval} s"
+        plan.add(host, Phase.FRONT_UPDATE, Call(summary, "heal.install", {"service": service, "timer": timer}))
+    elif not site.heal.interval and snapshot.heal:
+        plan.add(host, Phase.FRONT_UPDATE, Call("turn healing off", "heal.uninstall", {}))
 
 
 def plan_retirement(plan: Plan, host: str, service: str, devices: Collection[int], whole: bool) -> None:

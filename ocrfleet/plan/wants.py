@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from ocrfleet.core.accelerators import ACCELERATORS
-from ocrfleet.core.site import Service
+from ocrfleet.core.site import Service, Site
 
 
 def wants(
@@ -21,3 +21,8 @@ def wants(
             "dnf": [name for service in services for name in service.os_packages.dnf],
         },
     }
+
+
+def site_wants(site: Site, services: Iterable[str], host: str) -> dict[str, object]:
+    here = [site.services[name] for name in services if host in site.members[name]]
+    return wants({service.accelerator for service in here}, here, site.settings(host).python)

@@ -33,7 +33,7 @@ def make_run(state: State) -> Run:
     if not any(host.name in site.all_hosts for host in state.inventory if state.is_host_in_limit(host)):
         raise InputError(f"{site.file} has none of this inventory's hosts. Use the same names in both.")
     waived = checked_waivers([str(data.get("waive", ""))])
-    run = deploy_run(state, site, services, waived, repin=data.get("repin") is True)
+    run = deploy_run(state, site, services, waived, repin=data.get("repin") is True, deep=data.get("deep") is True)
     say(as_text(run.plan))
     if run.plan.blocked:
         raise SystemExit(1)

@@ -2,6 +2,7 @@
 
 import ssl
 from collections.abc import Collection, Mapping
+from functools import partial
 from pathlib import Path
 
 from pyinfra.api import State
@@ -14,7 +15,7 @@ from ocrfleet.onhost.audit import now
 from ocrfleet.plan.deploy import DeployPlanner
 from ocrfleet.plan.model import Survey
 from ocrfleet.plan.proxies import Certificate
-from ocrfleet.plan.wants import wants
+from ocrfleet.plan.wants import site_wants
 from ocrfleet.rollout import key_file
 from ocrfleet.rollout.progress import say
 from ocrfleet.rollout.run import Run
@@ -45,16 +46,12 @@ def fleet_keys(fleet: Fleet, survey: Survey) -> KeySet:
     return newest_keys(each.keys for each in read_installations(fleet, others, fleet.ssh.timeout)[0].values())
 
 
-def deploy_run(state: State, site: Site, services: list[str], waived: Collection[str], repin: bool) -> Run:
+def deploy_run(state: State, site: Site, services: list[str], waived: Collection[str], repin: bool, deep: bool) -> Run:
     key, certificate = key_file.read_key(site), read_certificate(site)
     sources = Sources(site, say, repin)
 
-    def host_wants(host: str) -> Mapping[str, object]:
-        here = [site.services[name] for name in services if host in site.members[name]]
-        return wants({service.accelerator for service in here}, here, site.settings(host).python)
-
     hosts = list(dict.fromkeys([*(host for name in services for host in site.members[name]), *site.gateways]))
-    survey = take_survey(state, site, hosts, services, site.root, host_wants)
+    survey = take_survey(state, site, hosts, services, site.root, partial(site_wants, site, services), deep)
     planner = DeployPlanner(site, survey, waived, certificate)
     plan = planner.plan
     planner.preflight()

@@ -1,8 +1,5 @@
 """Carrying out a plan. One object is shared by all the hosts of a pyinfra run."""
 
-import getpass
-import os
-import socket
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,21 +9,13 @@ from pyinfra.api import State
 
 from ocrfleet.core.errors import FleetError
 from ocrfleet.core.site import Fleet
-from ocrfleet.facts.program import HostError
+from ocrfleet.facts.program import HostError, deployer_name
 from ocrfleet.plan.model import Call, Plan, Survey
 from ocrfleet.rollout.parallel import on_each
 from ocrfleet.rollout.progress import say
 from ocrfleet.rollout.session import Session
 from ocrfleet.rollout.switching import Switcher
 from ocrfleet.rollout.upload import Upload
-
-
-def deployer_name() -> str:
-    try:
-        user = os.environ.get("SUDO_USER") or getpass.getuser()
-    except (KeyError, OSError):
-        user = f"uid {os.getuid()}"
-    return f"{user}@{socket.gethostname()} (pid {os.getpid()})"
 
 
 @dataclass
@@ -42,6 +31,8 @@ class Run:
     # Set by the first failure, after which nothing more is changed anywhere.
     failure: FleetError | None = None
     lost: dict[str, str] = field(default_factory=dict)
+    # Drained or quarantined replicas that failed their switch, by host.
+    still_out: list[tuple[str, str]] = field(default_factory=list)
     sessions: dict[str, Session] = field(default_factory=dict)
     paths: Mapping[str, Path] = field(default_factory=dict)
     done: set[str] = field(default_factory=set)
@@ -95,7 +86,7 @@ class Run:
     def roll_out(self) -> bool:
         def each_service() -> None:
             for rollout in self.plan.rollouts:
-                Switcher(rollout, self.sessions, self.lost).run()
+                Switcher(rollout, self.sessions, self.lost, self.still_out).run()
 
         return self.once("begin", self.begin) and self.once("roll out", each_service)
 
@@ -106,4 +97,4 @@ class Run:
         """What was left out, on one host or on all."""
         lines = [(finding.host, str(finding)) for finding in self.plan.left_out]
         lines += [(name, f"{name}: {reason}. It catches up on a later run.") for name, reason in self.lost.items()]
-        return [line for name, line in lines if host in (None, name)]
+        return [line for name, line in lines + self.still_out if host in (None, name)]

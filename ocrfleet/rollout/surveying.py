@@ -12,6 +12,7 @@ from ocrfleet.plan.model import Survey
 from ocrfleet.rollout.parallel import on_each
 from ocrfleet.rollout.session import ask
 
+HASHING_SECONDS = 1200
 # Where a connection's error is kept for the plan.
 CONNECT_ERROR = "ocrfleet_connect_error"
 
@@ -23,14 +24,17 @@ def take_survey(
     services: list[str],
     root: str | None,
     wants: Callable[[str], Mapping[str, object]],
+    deep: bool = False,
 ) -> Survey:
     """Probe those of `hosts` that the inventory and its limit hold."""
     members = {host.name: host for host in state.inventory if state.is_host_in_limit(host)}
     chosen = [name for name in hosts if name in members]
 
+    timeout = fleet.ssh.timeout + (HASHING_SECONDS if deep else 0)
+
     def probe(name: str) -> Snapshot:
         return Snapshot(
-            **ask(members[name], "probe.everything", {"root": root, "wants": wants(name)}, fleet.ssh.timeout)
+            **ask(members[name], "probe.everything", {"root": root, "wants": wants(name), "deep": deep}, timeout)
         )
 
     snapshots, failures = on_each([name for name in chosen if members[name].connected], probe)

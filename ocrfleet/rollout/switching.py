@@ -7,6 +7,7 @@ from typing import TypeVar
 from ocrfleet.core.errors import FleetError
 from ocrfleet.core.snapshot import Replica, release_of
 from ocrfleet.core.waves import Policy, Slot
+from ocrfleet.diagnosis import diagnose
 from ocrfleet.plan.model import Move, Rollout
 from ocrfleet.rollout.parallel import on_each
 from ocrfleet.rollout.progress import Ticker, say
@@ -19,10 +20,14 @@ Step = tuple[str | None, str | None]
 
 
 class Switcher:
-    def __init__(self, rollout: Rollout, sessions: Mapping[str, Session], lost: dict[str, str]) -> None:
+    def __init__(
+        self, rollout: Rollout, sessions: Mapping[str, Session], lost: dict[str, str], still_out: list[tuple[str, str]]
+    ) -> None:
         self.rollout, self.service, self.sessions = rollout, rollout.service, sessions
         # Hosts that went away during the run, and why. They count as down.
         self.lost = lost
+        self.still_out = still_out
+        self.failed_starts: dict[Key, str | None] = {}
         self.hosts = list(dict.fromkeys(slot.host for slot in rollout.slots if slot.host in sessions))
 
     def each(self, hosts: list[str], work: Callable[[str], T]) -> dict[str, T]:
@@ -66,8 +71,10 @@ class Switcher:
             for device in devices:
                 target, fallback = steps[host, device]
                 arguments = {"service": self.service, "device": device, "target": target, "fallback": fallback}
-                self.sessions[host].call("switch.begin", arguments)
+                move = self.rollout.moves.get((host, device))
+                self.sessions[host].call("switch.begin", {**arguments, "force": bool(move and move.force)})
             records = self.settle(host)
+            self.failed_starts |= {(host, device): records[str(device)].get("failed_start") for device in devices}
             return {(host, device): records[str(device)]["error"] for device in devices}
 
         results = self.each(list(dict.fromkeys(host for host, _ in steps)), on_host)
@@ -84,7 +91,19 @@ class Switcher:
         )
 
     def is_done(self, move: Move, replica: Replica | None) -> bool:
-        return bool(replica and replica.ready and replica.instance == move.target and not replica.drift)
+        if move.force or not replica or replica.instance != move.target or replica.drift:
+            return False
+        return replica.ready or (replica.state == "drained" and replica.gated)
+
+    def explain(self, key: Key, error: str) -> str:
+        """The error, with what `diagnose` makes of the failed start's log."""
+        (host, device), start = key, self.failed_starts.get(key)
+        logs = self.each(
+            [host] if start else [], lambda _: self.sessions[host].call("journal.of_start", {"invocation": start})
+        )
+        found = [each for each in diagnose([*logs.get(host, []), error]) if each.rule != "unknown"]
+        advice = f"\n  Cause: {found[0].cause}\n  Remedy: {found[0].remedy}" if found else ""
+        return f"{host} device {device}: {error}{advice}"
 
     def roll_forward(self) -> None:
         live, moves = self.look(), self.rollout.moves
@@ -97,13 +116,15 @@ class Switcher:
                     f"{self.service}: too many replicas are down to restart another, so the rollout stops here. "
                     "See ocrfleet status, then run again."
                 )
-            label = "switching" if wave[0].kind in proven else "canary"
+            label = "switching" if wave[0].kind in proven or wave[0].aside else "canary"
             say(f"{self.service}: {label}: {', '.join(f'{slot.host}/{slot.device}' for slot in wave)}")
             errors = self.switch({(slot.host, slot.device): pending.pop((slot.host, slot.device)) for slot in wave})
-            failures = [f"{host} device {device}: {error}" for (host, device), error in errors.items() if error]
-            if failures:
-                say(f"{self.service}: the release failed, so it is being taken back")
-                raise FleetError("\n".join([*failures, self.roll_back()]))
+            failures = {key: self.explain(key, error) for key, error in errors.items() if error}
+            if wave[0].aside:
+                self.still_out += [(host, text) for (host, _), text in failures.items()]
+            elif failures:
+                say(f"{self.service}: a replica failed, so the rollout stops")
+                raise FleetError("\n".join([*failures.values(), self.roll_back()]))
             proven |= {slot.kind for slot in wave if (slot.host, slot.device) in errors}
         for (host, device), replica in self.look().items():
             if replica.warning and (host, device) in moves:
@@ -128,4 +149,9 @@ class Switcher:
         releases = sorted({release_of(each.instance) for each in live.values() if each.instance and each.ready})
         serving = f"{sum(each.ready for each in live.values())} of {len(self.rollout.slots)} replicas are ready"
         on = f" on {', '.join(releases)}" if releases else ""
-        return "\n".join([*failures, f"The rollout of {self.service} failed and was reverted: {serving}{on}."])
+        return "\n".join(
+            [
+                *failures,
+                f"The rollout of {self.service} failed and was {'reverted' if undo else 'stopped'}: {serving}{on}.",
+            ]
+        )

@@ -18,7 +18,11 @@ from urllib.parse import urlsplit
 import pytest
 import yaml
 from PIL import Image, ImageDraw, ImageFont
+from pyinfra.connectors.sshuserclient.client import get_ssh_config
 
+from ocrfleet.config import load_fleet
+from ocrfleet.core import status
+from ocrfleet.facts.installations import read_installations
 from ocrfleet.lab import lifecycle
 from ocrfleet.lab.fleet import Lab
 
@@ -123,8 +127,14 @@ class Site:
     def report(self, *arguments, code=0):
         return json.loads(self.cli(*arguments, "--json", code=code).stdout)
 
+    def installations(self):
+        """What `ocrfleet status` reads, without the second that it takes to start."""
+        fleet = load_fleet(self.lab.site_file)
+        get_ssh_config.cache.clear()
+        return read_installations(fleet, fleet.all_hosts, 15)[0]
+
     def replicas(self, service=None):
-        return [each for each in self.report("status", code=None)["replicas"] if service in (None, each["service"])]
+        return list(status.replicas(self.installations(), [service] if service else []))
 
     def all_ready(self, service=None):
         return {each["state"] for each in self.replicas(service)} == {"ready"}
@@ -136,7 +146,7 @@ class Site:
         return release
 
     def endpoint(self, service, host=None):
-        links = self.report("status", code=None)["endpoints"]
+        links = status.endpoints(self.installations(), [], self.lab.hosts.get)
         return next(each for each in links if each["service"] == service and host in (None, each["host"]))
 
     @property
@@ -145,8 +155,8 @@ class Site:
 
     def read(self, service, text, host=None, prompt="OCR:"):
         endpoint = self.endpoint(service, host)
-        status, reply = send(endpoint["url"], self.key, chat_body(endpoint["model"], prompt, picture(text)))
-        assert status == 200, reply
+        code, reply = send(endpoint["url"], self.key, chat_body(endpoint["model"], prompt, picture(text)))
+        assert code == 200, reply
         return json.loads(reply)["choices"][0]["message"]["content"].strip()
 
     def sh(self, host, command, **options):
@@ -211,8 +221,8 @@ class Load:
         while not self.done.is_set() and time.monotonic() < deadline:
             reply = ""
             try:
-                status, reply = send(self.url, self.key, choices.choice(self.bodies))
-                assert status == 200
+                code, reply = send(self.url, self.key, choices.choice(self.bodies))
+                assert code == 200
                 assert self.accept(self.text_of(reply))
                 who = re.search(r'"system_fingerprint": ?"([^"]*)"', reply)
                 self.served.append(who and who.group(1))
@@ -240,3 +250,13 @@ def lossless(site, service, **options):
         count = len(load.served)
         eventually(lambda: len(load.served) > count + 1 or load.lost)
     assert load.lost == []
+
+
+def unpacked_program(package, folder):
+    """A Debian package's programs, without installing it and so starting its service."""
+    download = ["apt-get", "download", package]
+    if subprocess.run(download, cwd=folder, capture_output=True).returncode:
+        subprocess.run(["apt-get", "update"], check=True, capture_output=True)
+        subprocess.run(download, cwd=folder, check=True, capture_output=True)
+    subprocess.run(["dpkg-deb", "-x", next(folder.glob(f"{package}_*.deb")), folder / package], check=True)
+    return folder / package / "usr/bin"

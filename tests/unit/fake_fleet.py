@@ -198,6 +198,8 @@ class FakeFleet:
             case "proxy.install":
                 hashes = {key: sha256(given[key]) for key in ("config", "unit")}
                 found.proxies[given["name"]] = Proxy(**hashes, running=True, drift=None, **given["details"])
+            case "heal.install":
+                found.heal = sha256(given["service"] + given["timer"])
             case "proxy.uninstall":
                 del found.proxies[given["name"]]
             case "services.commit":

@@ -104,12 +104,22 @@ class Handler(BaseHTTPRequestHandler):
             raise RequestError(400, f"Invalid request: {type(error).__name__}: {error}") from None
         self._pause(0)
         if body.get("stream"):
-            self._stream(reply.chunks(answer.generate(self._pause)))
+            self._stream(reply.chunks(self._generate(answer)))
         else:
-            self._send(200, reply.whole(answer.generate(self._pause)))
+            self._send(200, reply.whole(self._generate(answer)))
         self.engine.count("request_success_total", 1)
         self.engine.count("prompt_tokens_total", answer.usage["prompt_tokens"])
-        self.engine.count("generation_tokens_total", answer.usage["completion_tokens"])
+
+    def _generate(self, answer: Answer) -> Iterator[str]:
+        """Requests beyond --max-num-seqs wait, and tokens are counted as they come."""
+        while not self.engine.seats.acquire(timeout=0.25):
+            self._pause(0)
+        try:
+            for token in answer.generate(self._pause):
+                self.engine.count("generation_tokens_total", 1)
+                yield token
+        finally:
+            self.engine.seats.release()
 
     def _pause(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds

@@ -16,7 +16,7 @@ CORE = f"printf {cards.ENGINE_TITLE} >/proc/self/comm; read _"
 
 
 class Engine:
-    def __init__(self, utilization: float) -> None:
+    def __init__(self, utilization: float, sequences: int) -> None:
         inventory = cards.read_inventory()
         self.index = device.visible_card(inventory)
         node = device.open_node(inventory, self.index)
@@ -36,6 +36,7 @@ class Engine:
         os.close(node)
         self.fingerprint = f"{socket.gethostname()}:{self.index}:{os.environ.get('LAB_TAG', '')}"
         self.dead = threading.Event()
+        self.seats = threading.Semaphore(sequences)
         self.counts: Counter[str] = Counter()
         self._counting = threading.Lock()
         threading.Thread(target=self._watch, daemon=True).start()

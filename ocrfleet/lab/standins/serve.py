@@ -72,6 +72,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     parser.add_argument("--served-model-name", nargs="+")
     parser.add_argument("--allowed-media-domains", nargs="+", default=[])
     parser.add_argument("--gpu-memory-utilization", type=float, default=0.9)
+    parser.add_argument("--max-num-seqs", type=int, default=256)
     parser.add_argument("--max-model-len", type=_length, default=16384)
     parser.add_argument("--disable-uvicorn-access-log", action="store_true")
     dashed = [re.sub(r"^--[^=]*", lambda name: name[0].replace("_", "-"), word) for word in argv]
@@ -99,7 +100,7 @@ def _bind(host: str, port: int) -> Server:
 
 def _start(flags: argparse.Namespace) -> Engine:
     try:
-        engine = Engine(flags.gpu_memory_utilization)
+        engine = Engine(flags.gpu_memory_utilization, flags.max_num_seqs)
     except StartError as error:
         _fail_in_core(str(error))
     log("INFO", "gpu_model_runner.py:3562", f"Starting to load model {flags.model}...", engine.core.pid)

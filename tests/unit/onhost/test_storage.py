@@ -1,6 +1,7 @@
 """The store, sealed trees and pruning."""
 
 import os
+import time
 
 import pytest
 
@@ -78,10 +79,15 @@ def test_damage_is_seen_and_a_new_generation_does_not_inherit_it(root, harm, wor
     assert (fresh.read_bytes(), fresh.stat().st_mode & 0o777) == (DATA, 0o444)
 
 
-def test_only_a_deep_look_sees_other_bytes_of_the_same_size_and_time(root):
+def test_other_bytes_of_the_same_size_and_time_are_seen(root):
     tree = model(root, "w")
     files.write(tree / "__pycache__/x.pyc", "")
+    # File times advance in ticks.
+    time.sleep(0.02)
     overwrite(tree / "sub/model.bin", DATA[::-1])
+    assert trees.damage(tree).endswith("was changed")
+    # A disk that rots leaves no trace in the inode, as if the seal were newer.
+    (tree / trees.SEAL).touch()
     assert trees.damage(tree) is None
     assert trees.damage(tree, deep=True).endswith("was changed")
 

@@ -75,6 +75,7 @@ def test_haproxy_accepts_fronts_and_gateways(tmp_path, gateways, tls):
     local = {
         str(layout.ETC): str(tmp_path),
         f"{layout.RUN}/gateway/state": str(tmp_path / "gateway/state"),
+        f"{layout.RUN}/ocr/gate.map": os.devnull,
         f"user {layout.PROXY_USER}": f"user {pwd.getpwuid(os.getuid()).pw_name}",
         f"group {layout.PROXY_USER}": f"group {grp.getgrgid(os.getgid()).gr_name}",
     }

@@ -1,0 +1,61 @@
+"""doctor."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ocrfleet.cli.output import JsonOption, print_json
+from ocrfleet.cli.selection import LimitOption, ServiceOption, TimeoutOption, chosen_hosts, chosen_services
+from ocrfleet.core.errors import FleetError
+
+
+def doctor(
+    limit: LimitOption = None,
+    service: ServiceOption = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write a support bundle (.tar.gz).")] = None,
+    timeout: TimeoutOption = 15,
+    json: JsonOption = False,
+) -> None:
+    """Find and explain what is wrong now. Changes nothing, and exits 1 if it finds something."""
+    from ocrfleet.bundle import Sources
+    from ocrfleet.config import load_site
+    from ocrfleet.core.keys import newest_keys
+    from ocrfleet.doctor.evidence import gather
+    from ocrfleet.doctor.explain import Explanation, explain
+    from ocrfleet.doctor.support import write_bundle
+    from ocrfleet.plan.deploy import DeployPlanner
+    from ocrfleet.rollout import key_file
+    from ocrfleet.rollout.deploying import read_certificate
+    from ocrfleet.rollout.progress import say
+
+    site = load_site()
+    services, key = chosen_services(site, service), key_file.read_key(site)
+    evidence = gather(site, chosen_hosts(site, services, limit), services, timeout)
+    keys = newest_keys(snapshot.keys for snapshot in evidence.survey.snapshots.values())
+    planner, own = DeployPlanner(site, evidence.survey, (), read_certificate(site)), []
+    planner.preflight()
+    try:
+        planner.complete(Sources(site, say), keys)
+    except FleetError as error:
+        own.append(Explanation("controller", f"a deploy would fail: {error}", "Mend that source."))
+    if key and keys.keys and not keys.accepts(key):
+        cause = f"the fleet does not accept the key in {key_file.key_source(site)}"
+        own.append(Explanation("controller", cause, "Get the present key, or run ocrfleet key add."))
+    findings = [*own, *explain(evidence, planner.plan)]
+    if json:
+        print_json({"findings": [asdict(each) for each in findings]})
+    else:
+        for each in findings:
+            device = None if each.device is None else f"device {each.device}"
+            print(f"{' '.join(filter(None, [each.host, each.service, device]))}: {each.cause}")
+            if each.evidence and each.evidence not in each.cause:
+                print(f"  Evidence: {each.evidence}")
+            print(f"  Remedy: {each.remedy}")
+        print(f"{len(findings)} found." if findings else "Nothing is wrong.")
+    if output:
+        write_bundle(output, site, evidence, findings, key)
+        say(f"Wrote {output}. Read it before you send it: it names your hosts.")
+    sys.exit(1 if findings else 0)

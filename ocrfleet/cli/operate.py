@@ -1,0 +1,126 @@
+"""drain, undrain and exec."""
+
+import shlex
+import sys
+from collections.abc import Mapping
+from typing import Annotated
+
+import typer
+
+from ocrfleet.cli.output import JsonOption, YesOption, confirm, print_json
+from ocrfleet.cli.selection import (
+    DeviceOption,
+    LimitOption,
+    ServiceOption,
+    TimeoutOption,
+    chosen_hosts,
+    chosen_services,
+)
+from ocrfleet.core.errors import InputError
+
+HostsArgument = Annotated[list[str], typer.Argument(help="Hosts or globs. HOST:DEVICE is one card.")]
+# An engine may take this long to start, or a switch that holds the host's lock to end.
+START_SECONDS = 3600
+
+
+def cards(words: list[str], devices: list[int] | None, service: list[str] | None) -> dict[str, list[int]]:
+    """Each host's devices. An empty list is all of them."""
+    from ocrfleet.config import load_fleet
+
+    fleet = load_fleet()
+    wanted: dict[str, list[list[int]]] = {}
+    for word in words:
+        pattern, _, number = word.rpartition(":") if word.count(":") == 1 else (word, "", "")
+        if word.count(":") == 1 and not number.isdecimal():
+            raise InputError(f"{word}: a card is HOST:NUMBER, as in {pattern}:0.")
+        numbers = [*(devices or ()), *([int(number)] if number else ())]
+        for host in chosen_hosts(fleet, chosen_services(fleet, service), [pattern], gateways=False):
+            wanted.setdefault(host, []).append(numbers)
+    return {host: sorted({n for each in lists for n in each}) if all(lists) else [] for host, lists in wanted.items()}
+
+
+def change_pool(verb: str, wanted: Mapping[str, list[int]], service: list[str] | None, yes: bool, **more: str) -> None:
+    from ocrfleet.config import load_fleet
+    from ocrfleet.facts import remote
+    from ocrfleet.facts.installations import read_installations
+    from ocrfleet.facts.program import deployer_name
+
+    fleet = load_fleet()
+    found, failures = read_installations(fleet, wanted, fleet.ssh.timeout)
+    for host, installation in found.items():
+        services = {name: each for name, each in installation.services.items() if not service or name in service}
+        present = {number for each in services.values() for number in each.replicas}
+        if (missing := set(wanted[host]) - present) or not present:
+            which = f" on device {min(missing)}" if missing else ""
+            raise InputError(f"{host} has no replica{which}. See ocrfleet status.")
+        print(f"{verb} {host} device {', '.join(map(str, wanted[host] or sorted(present)))}", file=sys.stderr)
+        for name, each in services.items():
+            staying = [
+                n for n, replica in each.replicas.items() if replica.ready and wanted[host] and n not in wanted[host]
+            ]
+            if (
+                verb == "drain"
+                and not staying
+                and (not fleet.gateways or set(fleet.members.get(name, ())) <= {*wanted})
+            ):
+                print(f"Downtime: {name} on {host} will answer 503.", file=sys.stderr)
+    if found and not yes:
+        confirm()
+
+    def change(host: str) -> object:
+        arguments = {"services": service or [], "devices": wanted[host], "by": deployer_name(), **more}
+        return remote.call(fleet, host, f"draining.{verb}", arguments, fleet.ssh.timeout)
+
+    failures |= remote.on_hosts(found, change, 2 * fleet.rollout.drain_timeout + START_SECONDS)[1]
+    for host, error in failures.items():
+        print(f"{host}: {error}", file=sys.stderr)
+    sys.exit(1 if failures else 0)
+
+
+def drain(
+    hosts: HostsArgument,
+    device: DeviceOption = None,
+    service: ServiceOption = None,
+    reason: Annotated[str, typer.Option(help="Shown by status.")] = "",
+    yes: YesOption = False,
+) -> None:
+    """Take cards or hosts out of the pool once their requests are done. They stay out across deploys and reboots."""
+    change_pool("drain", cards(hosts, device, service), service, yes, reason=reason)
+
+
+def undrain(
+    hosts: HostsArgument, device: DeviceOption = None, service: ServiceOption = None, yes: YesOption = False
+) -> None:
+    """Gate drained or quarantined replicas, and let them back in."""
+    change_pool("undrain", cards(hosts, device, service), service, yes)
+
+
+def execute(
+    command: Annotated[
+        list[str], typer.Argument(help="After --. One word is a shell line; several are its arguments.")
+    ],
+    limit: LimitOption = None,
+    service: ServiceOption = None,
+    timeout: TimeoutOption = 60,
+    yes: YesOption = False,
+    json: JsonOption = False,
+) -> None:
+    """Run a command as root on all hosts at once. Exits 1 if it fails on any."""
+    from ocrfleet.config import load_fleet
+    from ocrfleet.facts import remote
+
+    fleet = load_fleet()
+    hosts = chosen_hosts(fleet, chosen_services(fleet, service), limit, gateways=not service)
+    line = command[0] if len(command) == 1 else shlex.join(command)
+    if not yes and sys.stdin.isatty():
+        print(f"Run on {', '.join(hosts)}: {line}", file=sys.stderr)
+        confirm()
+    results, errors = remote.on_hosts(hosts, lambda host: remote.shell(fleet, host, line, timeout), timeout + 3)
+    outcomes = {host: results.get(host) or (None, errors[host]) for host in hosts}
+    if json:
+        print_json({"hosts": [{"host": host, "exit": code, "output": text} for host, (code, text) in outcomes.items()]})
+    else:
+        for host, (code, text) in outcomes.items():
+            for row in [*text.splitlines(), *([f"exit {code}"] if code else [])]:
+                print(f"{host} | {row}")
+    sys.exit(1 if any(code != 0 for code, _ in outcomes.values()) else 0)

@@ -1,0 +1,1 @@
+"""Finding and explaining what is wrong with a fleet now."""

@@ -1,0 +1,69 @@
+"""The support bundle: what the doctor saw, with no key and no document."""
+
+import io
+import json
+import os
+import tarfile
+from collections.abc import Collection
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from ocrfleet.core.errors import InputError
+from ocrfleet.core.site import Site
+from ocrfleet.diagnosis import redact
+from ocrfleet.doctor.evidence import Evidence
+from ocrfleet.doctor.explain import Explanation
+
+# Shorter values are switches and counts, and masking each "1" would leave no log to read.
+SHORTEST_SECRET = 8
+
+
+def secrets_of(site: Site, evidence: Evidence, key: str | None) -> set[str]:
+    """Any variable may hold a token, so all but the plainly harmless are treated as one."""
+    releases = [
+        release
+        for snapshot in evidence.survey.snapshots.values()
+        for service in snapshot.services.values()
+        for release in service.releases.values()
+    ]
+    environments = [*(each.env for each in site.services.values()), *(each.env for each in releases)]
+    values = {value for env in environments for value in env.values()}
+    return {value for value in values - {"127.0.0.1"} if len(value) >= SHORTEST_SECRET} | ({key} if key else set())
+
+
+def cleaned(value: Any, secrets: Collection[str]) -> Any:
+    if isinstance(value, dict):
+        return {name: cleaned(each, secrets) for name, each in value.items() if name not in ("keys", "cursor")}
+    if isinstance(value, list):
+        return [cleaned(each, secrets) for each in value]
+    if isinstance(value, str):
+        return "\n".join(redact(line, secrets) for line in value.split("\n"))
+    return value
+
+
+def write_bundle(path: Path, site: Site, evidence: Evidence, findings: list[Explanation], key: str | None) -> None:
+    contents: dict[str, object] = {
+        "about.json": {"format": 1, "ocrfleet": version("ocrfleet"), "unreachable": evidence.survey.unreachable},
+        "findings.json": [asdict(each) for each in findings],
+        "site.json": site.model_dump(mode="json"),
+    }
+    for host, snapshot in evidence.survey.snapshots.items():
+        checkup = evidence.checkups[host]
+        contents[f"{host}/state.json"] = snapshot.model_dump(mode="json")
+        contents[f"{host}/checkup.json"] = checkup.model_dump(mode="json", exclude={"log"})
+        contents[f"{host}/journal.json"] = checkup.log
+    secrets = secrets_of(site, evidence, key)
+    try:
+        with (
+            open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file,
+            tarfile.open(fileobj=file, mode="w:gz") as archive,
+        ):
+            for name, content in contents.items():
+                data = json.dumps(cleaned(content, secrets), indent=1, ensure_ascii=False).encode(errors="replace")
+                member = tarfile.TarInfo(f"ocrfleet-support/{name}")
+                member.size = len(data)
+                archive.addfile(member, io.BytesIO(data))
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
