@@ -1,0 +1,51 @@
+"""verify."""
+
+import sys
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ocrfleet.cli.output import JsonOption, print_json
+from ocrfleet.cli.selection import LimitOption, ServiceOption, chosen_hosts, chosen_services
+from ocrfleet.core.errors import InputError
+
+JunitOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a JUnit report.")]
+
+
+def verify(
+    limit: LimitOption = None, service: ServiceOption = None, junit: JunitOption = None, json: JsonOption = False
+) -> None:
+    """Check that the hosts are what the site file says, and that each replica reads. Exits 1 if a check fails."""
+    from ocrfleet.config import load_site
+    from ocrfleet.verification import session
+
+    site = load_site()
+    services = chosen_services(site, service)
+    hosts = chosen_hosts(site, services, limit)
+    if junit:
+        # Now, not after minutes of hashing.
+        try:
+            junit.parent.mkdir(parents=True, exist_ok=True)
+            junit.open("a").close()
+        except OSError as error:
+            raise InputError(f"--junit: cannot write {junit}: {error.strerror}.") from None
+    results = session.verify(site, hosts, services, junit)
+    counts = Counter(result.outcome for result in results)
+    if json:
+        print_json({"ok": not counts["failed"], "checks": [asdict(result) for result in results]})
+    else:
+        skips = Counter((result.check, result.message) for result in results if result.outcome == "skipped")
+        for (check, reason), count in skips.items():
+            print(f"skipped {check} ({count}): {reason}")
+        for result in results:
+            if result.outcome == "failed":
+                print(f"FAILED {result.line}")
+        where = hosts[0] if len(hosts) == 1 else f"{len(hosts)} hosts"
+        print(f"{counts['passed']} passed, {counts['failed']} failed, {counts['skipped']} skipped on {where}.")
+        if counts["failed"]:
+            print("ocrfleet doctor looks for causes, and ocrfleet plan shows what a deploy would repair.")
+    if counts["failed"]:
+        sys.exit(1)

@@ -1,0 +1,131 @@
+"""Fronts and gateways, and the API key that they ask for."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from ocrfleet.core.keys import key_hash
+from ocrfleet.core.site import Service, Site
+from ocrfleet.core.snapshot import Machine, Snapshot
+from ocrfleet.facts.addresses import address
+from ocrfleet.onhost import layout
+from ocrfleet.plan.model import Call
+from ocrfleet.plan.proxies import Certificate, Member, Route, front_call, gateway_call
+from ocrfleet.verification import units
+from ocrfleet.verification.check import Skip, require
+from ocrfleet.verification.remembered import remembered
+from ocrfleet.verification.remote import Remote
+
+UNLISTED = ("/invocations", "/version", "/docs")
+# A shorter key may be in a log by chance.
+TELLING_KEY_LENGTH = 12
+
+
+@dataclass
+class Proxy:
+    remote: Remote
+    site: Site
+    key: str | None
+    name: str
+    ports: list[int]
+    tls: bool
+    # Plans the proxy for a host that has none, which gives its wanted files.
+    plan: Callable[[str, Snapshot, Certificate], Call | None]
+    # Whether an operator has drained all that is behind it.
+    drained: bool = False
+
+    @property
+    def unit(self) -> str:
+        return layout.proxy_unit(self.name)
+
+    @remembered
+    def wanted(self) -> dict[str, Any]:
+        fields: dict[str, Any] = {"tools": {"haproxy": self.remote.host.find_command("haproxy")}}
+        machine = Machine.model_construct(None, **fields)
+        bare = Snapshot(machine=machine, python=self.remote.record(layout.HOST_FILE)["python"])
+        call = self.plan(self.site.root, bare, Certificate(self.tls))
+        assert call
+        return dict(call.arguments)
+
+    def unedited(self, kind: str, path: object) -> str:
+        return units.unedited(self.remote, path, self.wanted[kind])
+
+    def listens(self) -> str:
+        sockets = [each for port in self.ports for each in self.remote.listeners(port, self.unit)]
+        return ", ".join(f"{each.address}:{each.port}" for each in sockets)
+
+    def expect(self, status: int, path: str, key: str | None, what: str) -> None:
+        for port in self.ports:
+            # First, so that no stranger is sent the key.
+            self.remote.listeners(port, self.unit)
+            found, _ = self.remote.request(port, path, self.site.ssh.timeout, key=key, tls=self.tls)
+            require(found == status, f"{path} on port {port} answers {found}, not {status}, {what}")
+
+    def refuses(self) -> str:
+        self.expect(401, "/v1/models", None, "without a key")
+        self.expect(401, "/v1/models", "not-the-key", "to a wrong key")
+        return "401 without a key, and to a wrong one"
+
+    def accepts(self) -> str:
+        if not self.key or self.drained:
+            raise Skip("its replicas are drained" if self.key else "this controller has no API key")
+        self.expect(200, "/v1/models", self.key, "to this controller's key")
+        return "200 to this controller's key"
+
+    def hides_routes(self) -> str:
+        for path in UNLISTED:
+            self.expect(404, path, self.key, "though it is no listed route")
+        return f"404 for {', '.join(UNLISTED)}"
+
+    def checks(self) -> Iterator[tuple[str, Callable[[], str]]]:
+        kind = "gateway" if self.name == layout.GATEWAY else "front"
+        yield f"{kind}-enabled", partial(units.enabled, self.remote, self.unit)
+        yield f"{kind}-running", partial(units.running, self.remote, self.unit)
+        yield f"{kind}-unit", partial(self.unedited, "unit", layout.UNITS / self.unit)
+        yield f"{kind}-drop-ins", partial(units.no_drop_ins, self.remote, self.unit)
+        yield f"{kind}-config", partial(self.unedited, "config", layout.ETC / f"{self.name}.cfg")
+        yield f"{kind}-port", self.listens
+        yield "key-required", self.refuses
+        yield "key-accepted", self.accepts
+        yield "routes", self.hides_routes
+
+
+def front(
+    remote: Remote, site: Site, key: str | None, service: Service, devices: Collection[int], base: int, drained: bool
+) -> Proxy:
+    plan, tls = partial(front_call, service, devices, base), bool(site.tls and not site.gateways)
+    return Proxy(remote, site, key, service.name, [service.port], tls, plan, drained)
+
+
+def gateway(remote: Remote, site: Site, key: str | None) -> Proxy | None:
+    routes = {
+        name: Route(
+            model=service.model,
+            port=service.gateway_port or service.port,
+            max_body_mb=service.max_body_mb,
+            members={host: Member(address=address(site, host), port=service.port) for host in service.hosts},
+        )
+        for name, service in site.services.items()
+        if service.expose == "front"
+    }
+    ports = sorted({route.port for route in routes.values()})
+    plan = partial(gateway_call, routes)
+    return Proxy(remote, site, key, layout.GATEWAY, ports, bool(site.tls), plan) if routes else None
+
+
+def key_hashes(remote: Remote, key: str | None) -> str:
+    """A running proxy has these in memory, so the file's loss would show only at its next start."""
+    found = set(remote.text(layout.KEYS).split())
+    recorded = {each["sha256"] for each in (remote.record(layout.HOST_FILE).get("keys") or {}).get("keys", [])}
+    require(found and found == recorded, f"{layout.KEYS} does not hold the hashes of the fleet's keys")
+    require(not key or key_hash(key) in found, f"{layout.KEYS} lacks this controller's key. See: ocrfleet key --help")
+    return f"it accepts {', '.join(sorted(each[:8] for each in found))}"
+
+
+def key_is_secret(remote: Remote, key: str | None) -> str:
+    if not key or len(key) < TELLING_KEY_LENGTH:
+        raise Skip("the key is too short to search for" if key else "this controller has no API key")
+    places = remote.python("leaks", str(layout.AUDIT_LOG), stdin=key.encode(), timeout=120).splitlines()
+    require(not places, f"the API key shows in {', '.join(places)}. Rotate it: ocrfleet key --help")
+    return "the key is in no command line or log"

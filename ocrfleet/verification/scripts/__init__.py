@@ -1,0 +1,1 @@
+"""Standalone programs that checks send to hosts as text."""

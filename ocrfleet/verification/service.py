@@ -1,0 +1,143 @@
+"""The checks of one service on one host."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+from ocrfleet.core.accelerators import ACCELERATORS
+from ocrfleet.core.artifacts import Platform, Runtime, Weights
+from ocrfleet.core.placement import loopback_port
+from ocrfleet.core.release import Release, release_for
+from ocrfleet.core.site import Service, Site
+from ocrfleet.core.snapshot import Snapshot
+from ocrfleet.onhost import layout
+from ocrfleet.plan.device_checks import check_presence, chosen_devices
+from ocrfleet.plan.preflight import Fit
+from ocrfleet.verification import machine, proxies, runtime, torch_checks, trees, units
+from ocrfleet.verification.check import Check, Failure, Skip, raising, require
+from ocrfleet.verification.remembered import remembered
+from ocrfleet.verification.remote import Remote
+from ocrfleet.verification.replica import Replica
+
+T = TypeVar("T", bound=trees.Tree)
+Wanted = Callable[[Service, Platform], tuple[Runtime, Weights]]
+
+
+class ServiceOnHost:
+    def __init__(self, remote: Remote, site: Site, service: Service, key: str | None) -> None:
+        self.remote, self.site, self.service, self.key = remote, site, service, key
+        self.accelerator = ACCELERATORS[service.accelerator]
+        self.machine = machine.read_machine(remote, self.accelerator)
+        self.hardware = self.accelerator.hardware(self.machine, [] if service.devices == "all" else service.devices)
+        self.folder = layout.SERVICES / service.name
+        self.names = remote.host.run("ls -- %s", str(self.folder)).stdout.splitlines()
+        self.deployed = [int(name) for name in self.names if name.isdigit()]
+        settings = site.settings(remote.name)
+        self.chosen = chosen_devices(service, settings.exclude_devices, self.hardware, self.deployed)
+        self.waived = {*service.waive, *settings.waive}
+        self.replicas: list[Replica] = []
+
+    def drivers(self) -> str:
+        problems = self.accelerator.check_host(self.service, self.machine, self.hardware)
+        machine.judge(problems, self.waived)
+        texts = {name: file.text for name, file in self.machine.files.items() if file and file.path.endswith(".info")}
+        found = {name: re.findall(r"(?im)^\s*(?:version=|Ascend-cann-atb\s*:\s*)(\S+)", t) for name, t in texts.items()}
+        found.setdefault("driver", [each.driver for each in self.hardware.devices.values() if each.driver])
+        return ", ".join(f"{name} {versions[0]}" for name, versions in found.items() if versions) or "none needed"
+
+    def smi(self) -> str:
+        machine.judge(self.hardware.problems, self.waived)
+        require(self.hardware.devices, "the host shows no device")
+        return f"devices {', '.join(map(str, self.hardware.devices))}"
+
+    def device(self, number: int) -> str:
+        machine.judge(check_presence(number, self.hardware, number in self.deployed), self.waived)
+        device = self.hardware.devices[number]
+        machine.judge(self.accelerator.check_chip(self.service, device), self.waived)
+        memory = f", {device.memory_used_mib} of {device.memory_total_mib} MiB used" if device.memory_total_mib else ""
+        return device.name + memory
+
+    def alone(self, number: int) -> str:
+        if number not in self.hardware.devices:
+            raise Skip("the device is not there")
+        machine.judge(machine.strangers(self.remote, number, self.hardware), self.waived)
+        return "none"
+
+    def drained(self, number: int) -> Exception | None:
+        name = f"drained-{number}.json"
+        if name not in self.names:
+            return None
+        record: dict[str, Any] = self.remote.record(self.folder / name)
+        reason = f": {record['reason']}" if record.get("reason") else ""
+        return Failure(f"it is quarantined{reason}") if record.get("quarantine") else Skip(f"it is drained{reason}")
+
+    @remembered
+    def runtimes(self) -> list[runtime.RuntimeTree]:
+        return self.in_use("runtime", runtime.RuntimeTree)
+
+    def in_use(self, kind: str, make: Callable[[Remote, str], T]) -> list[T]:
+        if not self.replicas:
+            raise Skip("no replica is in service")
+        return [make(self.remote, path) for path in sorted({each.settings[kind] for each in self.replicas})]
+
+    def on_runtimes(self, check: Callable[[runtime.RuntimeTree], str]) -> str:
+        return "; ".join(map(check, self.runtimes))
+
+    def on_weights(self, weights: Weights) -> str:
+        return "; ".join(trees.weight_hashes(weights, tree) for tree in self.in_use("weights", trees.Tree))
+
+    def replica(self, number: int, release: Release, base: int) -> Replica:
+        direct, device = release.direct_port, self.hardware.devices.get(number)
+        port = loopback_port(base, number) if direct is None else direct + self.chosen.index(number)
+        env = self.accelerator.launch(self.machine, number, device).env if device else {}
+        return Replica(self.remote, self.service.name, number, release, port, self.hardware, env)
+
+    def replica_checks(self, replica: Replica, packages: Sequence[str]) -> Iterator[tuple[str, Callable[[], str]]]:
+        yield "release", replica.wanted_release
+        yield "launcher", replica.launcher
+        yield "unit-enabled", partial(units.enabled, self.remote, replica.unit)
+        yield "unit-running", partial(units.running, self.remote, replica.unit)
+        yield "unit-file", replica.unit_file
+        yield "unit-drop-ins", partial(units.no_drop_ins, self.remote, replica.unit)
+        yield "process-argv", replica.argv
+        yield "process-env", replica.env
+        yield "process-user", replica.user
+        yield "process-device", replica.placement
+        yield "port", replica.listens
+        yield "reads", replica.reads
+        yield from torch_checks.checks(replica, self.service.python, packages, replica is self.replicas[0])
+
+    def checks(self, wanted: Wanted) -> Iterator[Check]:
+        service, site = self.service, self.site
+        check = partial(Check, service=service.name)
+        yield check("smi", self.smi)
+        yield check("drivers", self.drivers)
+        drained = {number: reason for number in self.chosen if (reason := self.drained(number))}
+        for number in self.chosen:
+            if number in drained:
+                yield check("in-service", raising(drained[number]), device=number)
+            elif self.hardware.devices:
+                yield check("device", partial(self.device, number), device=number)
+                yield check("foreign-processes", partial(self.alone, number), device=number)
+        require(self.deployed or not self.chosen, "it is not deployed. Run ocrfleet deploy")
+        base = self.remote.record(self.folder / "service.json")["base_port"] if self.deployed else 0
+        snapshot = Snapshot(machine=self.machine)
+        fit = Fit(service, self.remote.name, snapshot, self.hardware, self.chosen, base, [], list(drained))
+        built, weights = wanted(service, fit.platform)
+        release, packages = release_for(service, built, weights), list(map(runtime.package_of, built.wheels))
+        for number in sorted({*self.chosen, *self.deployed} - drained.keys()):
+            if number in self.chosen and number in self.deployed:
+                self.replicas.append(self.replica(number, release, base))
+            else:
+                fault = "it is not deployed" if number in self.chosen else "the site file no longer asks for it"
+                yield check("deployed", raising(Failure(f"{fault}. Run ocrfleet deploy")), device=number)
+        for replica in self.replicas:
+            yield from (check(*each, device=replica.device) for each in self.replica_checks(replica, packages))
+        if service.expose == "front" and self.chosen:
+            idle = len(drained) == len(self.chosen)
+            front = proxies.front(self.remote, site, self.key, service, self.chosen, base, idle)
+            yield from (check(*each) for each in front.checks())
+        for name, run in runtime.checks(service, built, site.root):
+            yield check(name, partial(self.on_runtimes, run))
+        yield check("weights", partial(self.on_weights, weights))

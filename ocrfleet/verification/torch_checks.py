@@ -1,0 +1,69 @@
+"""Checks that run the runtime's Python as the engine does: its user, its groups and its launcher's environment."""
+
+import json
+import shlex
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from typing import Any
+
+from ocrfleet.onhost import layout
+from ocrfleet.verification.check import Failure, Skip, raising, require
+from ocrfleet.verification.remote import script
+from ocrfleet.verification.replica import Replica
+
+# Packages with native code that must match torch and the driver.
+EXTENSIONS = {"torch-npu": "torch_npu", "flash-attn": "flash_attn"}
+# What torch calls each accelerator, and the module that teaches it the name.
+TORCH_DEVICES = {"ascend": ("npu", "torch_npu"), "cuda": ("cuda", "torch"), "cpu": ("cpu", "torch")}
+SYSTEM_PATH = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+# CANN compiles its first operator.
+SECONDS = 300
+
+
+def as_engine(replica: Replica, *arguments: str) -> dict[str, Any]:
+    runtime, user = replica.settings["runtime"], layout.ENGINE_USER
+    setup, found, _ = replica.files.get("launch", "").rpartition(f"\nexec {shlex.quote(f'{runtime}/bin/vllm')} ")
+    require(found, f"{replica.instance}/launch does not start {runtime}/bin/vllm")
+    python = shlex.join([f"{runtime}/bin/python", "-B", "-c", script("accelerator"), *arguments])
+    groups = [user, *replica.remote.unit(replica.unit).get("SupplementaryGroups", "").split()]
+    options = [word for group in groups for word in ("-G", group)]
+    # The launcher may hold secrets, so it goes on standard input. This user cannot write to the runtime.
+    output = replica.remote.output(
+        *("runuser", "-u", user, "-g", user, *options, "--", "env", "-i", SYSTEM_PATH, f"USER={user}", "bash", "-s"),
+        stdin=f'{{\n{setup}\ncd "$HOME" && exec {python}\n}} </dev/null\n'.encode(),
+        timeout=SECONDS,
+    )
+    for line in output.splitlines():
+        if line.startswith('{"python"'):
+            return dict(json.loads(line))
+    raise Failure(f"the runtime's Python gave no report: {output[-300:]}")
+
+
+def python_runs(replica: Replica, wanted: str) -> str:
+    version = as_engine(replica)["python"]
+    require(version.startswith(f"{wanted}."), f"the runtime's Python is {version}, but {wanted} is wanted")
+    return f"Python {version}"
+
+
+def imports(replica: Replica, module: str) -> str:
+    return f"{module} {as_engine(replica, '--import', module)[module]}"
+
+
+def multiplies(replica: Replica) -> str:
+    kind, module = TORCH_DEVICES[replica.release.accelerator]
+    found = as_engine(replica, "--import", module, "--device", kind)
+    require(found.get("visible", 1) == 1, f"torch sees {found.get('visible')} devices, not one")
+    return f"torch {found['torch']} multiplied on {found['device']}"
+
+
+def checks(
+    replica: Replica, python: str, packages: Collection[str], first: bool
+) -> Iterator[tuple[str, Callable[[], str]]]:
+    """Imports take many seconds and depend on no card, so only a host's `first` replica has them."""
+    skip = None if "torch" in packages else raising(Skip("the runtime's wanted packages have no torch"))
+    if first:
+        yield "python", partial(python_runs, replica, python)
+        for package, module in EXTENSIONS.items():
+            if package in packages:
+                yield f"import:{module}", skip or partial(imports, replica, module)
+    yield "tensor", skip or partial(multiplies, replica)
