@@ -18,6 +18,8 @@ _STOP = re.compile(r"Shutting down FastAPI HTTP server|^Stopping .{0,60}(?i:ocr|
 _STOP_NOISE = re.compile(r"CancelledError|KeyboardInterrupt")
 # An ERROR line that says only that a traceback follows, or is part of one.
 _PREAMBLE = re.compile(r"\s|Traceback|During handling|The above exception|$")
+# In a whole host's journal these report errors all day, none of them about a model server.
+_BYSTANDERS = {"sshd", "sshd-session", "sudo", "CRON", "crond", "NetworkManager", "rsyslogd", "chronyd", "dbus-daemon"}
 MAX_WRITERS = 1000
 
 
@@ -59,7 +61,7 @@ def diagnose(lines: Iterable[str]) -> list[Diagnosis]:
         match = judge(text, level in QUIET_LEVELS)
         if not match and level in ("ERROR", "CRITICAL") and not _PREAMBLE.match(text):
             match = _VAGUE, text[:WINDOW]
-        if not match:
+        if not match or (writer in _BYSTANDERS and match[0].rank is not Rank.SPECIFIC):
             continue
         rule, part = match
         if stopping and (rule.rank is Rank.ECHO or rule is _VAGUE or _STOP_NOISE.search(part)):

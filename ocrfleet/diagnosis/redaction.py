@@ -38,7 +38,8 @@ _DOCUMENTS = [
     for pattern in (
         r"(\bdata:)[\w.+-]{1,40}/[^\s\"']+",
         r"(base64,)[^\s\"']+",
-        r"()(?:https?://|file://|(?<=url: )/)[^\s\"']{0,2000}\.(?:png|jpe?g|webp|gif|bmp|tiff?|pdf|avif|heic)\b[^\s\"']*",
+        r"()(?:https?://|file://|(?<=url: )/)[^\s\"']{0,2000}"
+        r"\.(?:png|jpe?g|webp|gif|bmp|tiff?|pdf|avif|heic)\b[^\s\"']*",
         r"(\burl=(?:URL\()?\\?[\"']|\b(?:image|media)\b[^:\n]{0,40}:? [\"']?(?=https?://))[^\s\"']+",
         # What the gate read is the model's output. A broken engine may repeat another request's.
         r"(, read )(?:'(?:\\.|[^'\\])*'|\"(?:\\.|[^\"\\])*\")",

@@ -88,6 +88,11 @@ def test_an_unknown_error_is_called_so():
     assert finding.evidence == CORE + "KeyError: 'a'"
 
 
+def test_other_daemons_errors_are_left_alone():
+    assert names("Jan 02 03:04:05 h sshd[3]: error: kex_exchange_identification: Connection closed") == []
+    assert names("Jan 02 03:04:05 h ocr: KeyError: 'a'") == ["unknown"]
+
+
 def test_causes_quote_the_line():
     assert "libnuma.so.1 " in diagnose(["OSError: libnuma.so.1: cannot open shared object file"])[0].cause
     assert "(8000)" in diagnose(["error while attempting to bind on ('0.0.0.0', 8000): address in use"])[0].cause
