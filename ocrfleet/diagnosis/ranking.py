@@ -10,7 +10,7 @@ from .redaction import CONTENT, without_secrets
 from .rulebook import UNKNOWN, Rank, Rule
 
 _START = re.compile(
-    r"vLLM API server version|^-- (?:Boot|Reboot)|Scheduled restart job|Application startup complete"
+    r"vLLM API server version|^non-default args|^-- (?:Boot|Reboot)|Scheduled restart job|Application startup complete"
     r"|^Starting (?!to |vLLM API server \d).{0,60}(?i:ocr|vllm|haproxy)"
 )
 # When told to stop, vLLM ends its engine first and may then complain that it is gone.

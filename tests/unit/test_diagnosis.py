@@ -68,6 +68,9 @@ def test_the_root_cause_hides_quoted_source_and_echoes(form):
 def test_the_latest_failure_comes_first():
     assert names(START, FULL, START, "ImportError: No module named 'a'", ECHO) == ["module-missing", "disk-full"]
     assert names(START, FULL, START, ECHO) == ["engine-failed", "disk-full"]
+    # Newer versions print a banner in place of the version line.
+    again = START.replace("vLLM API server version 0.17.0", "non-default args: {'port': 1}")
+    assert names(FULL, again, "KeyError: 'a'") == ["unknown", "disk-full"]
 
 
 def test_another_replicas_start_does_not_part_a_cause_from_its_echo():

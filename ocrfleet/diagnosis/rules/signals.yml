@@ -4,7 +4,8 @@
  support, unknown, impossible, conflict, refused, timeout, timed out, expired, gate, ascending, rang, ret is, "!!!!",
  terminate, "what()", too quickly, corrupt, device is used, is full,
  # Starts and stops.
- shutting down, stopping, api server version, "-- boot", "-- reboot", scheduled restart, starting, startup complete,
+ shutting down, stopping, api server version, non-default,
+ "-- boot", "-- reboot", scheduled restart, starting, startup complete,
  # Messages that JSON has encoded.
  '"message":[', '"message" : [', '\u',
  # The C library's messages in Chinese.
