@@ -11,7 +11,7 @@ from . import audit, files, system
 from .layout import STATE, UNITS
 
 Unit = Dict[str, str]
-PROPERTIES = "Id,ActiveState,SubState,Job,UnitFileState,DropInPaths,NeedDaemonReload,MainPID,InvocationID"
+PROPERTIES = "Id,ActiveState,SubState,Job,DropInPaths,NeedDaemonReload,MainPID,InvocationID"
 
 
 def show(names: Sequence[str]) -> dict[str, Unit]:
@@ -19,9 +19,17 @@ def show(names: Sequence[str]) -> dict[str, Unit]:
         return {}
     blocks = system.run(["systemctl", "show", f"--property={PROPERTIES}", "--", *names]).strip().split("\n\n")
     return {
-        name: dict(line.split("=", 1) for line in block.splitlines() if "=" in line)
+        name: {
+            **dict(line.split("=", 1) for line in block.splitlines() if "=" in line),
+            "UnitFileState": file_state(name),
+        }
         for name, block in zip(names, blocks)
     }
+
+
+def file_state(name: str) -> str:
+    """From the disk: systemd keeps its own answer until a reload, which we avoid."""
+    return "enabled" if any(UNITS.glob(f"*.wants/{name}")) else "disabled"
 
 
 def is_running(unit: Unit) -> bool:

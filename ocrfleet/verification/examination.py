@@ -59,8 +59,8 @@ class Visit:
                 yield from ServiceOnHost(self.remote, self.site, service, self.key).checks(wanted)
             except InputError:
                 raise
-            except (Failure, FleetError) as error:
-                yield Check("deployed" if isinstance(error, Failure) else "pins", raising(error), service.name)
+            except Exception as error:
+                yield Check("pins" if isinstance(error, FleetError) else "deployed", raising(error), service.name)
         gateway = proxies.gateway(self.remote, self.site, self.key) if self.host in self.site.gateways else None
         if gateway:
             yield from (Check(*each) for each in gateway.checks())

@@ -10,7 +10,8 @@ DROP_IN_PLACES = (str(UNITS), "/etc/systemd/system.control", "/run/systemd/syste
 
 
 def enabled(remote: Remote, unit: str) -> str:
-    state = remote.unit(unit).get("UnitFileState")
+    # Not the unit's UnitFileState, which is as old as systemd's last reload.
+    state = remote.host.run("systemctl is-enabled %s", unit).stdout.strip()
     require(state == "enabled", f"{unit} is {state or 'not installed'}, so it will not start at boot")
     return f"{unit} is enabled"
 

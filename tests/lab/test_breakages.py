@@ -65,10 +65,10 @@ CASES = [
     Case("disabled unit", f"systemctl disable {UNIT}", "unit-enabled", "is disabled", "disabled"),
     Case("stopped front", f"systemctl stop {FRONT}", "front-running", "is inactive", "front.*stopped"),
     Case("edited front", f"sed -i '/status 401/d' /etc/ocrfleet/cuda.cfg; systemctl reload {FRONT}",
-         "front-config", "cuda.cfg was edited", "front.*configuration"),
+         "front-config", "cuda.cfg was edited", "cuda.cfg was edited"),
     Case("deleted key hashes", "rm /etc/ocrfleet/keys", "key-hashes", "/etc/ocrfleet/keys", "key hashes"),
     Case("edited gateway", "echo '# note' >> /etc/ocrfleet/gateway.cfg",
-         "gateway-config", "gateway.cfg was edited", "gateway.*configuration", kind="gw"),
+         "gateway-config", "gateway.cfg was edited", "gateway.cfg was edited", kind="gw"),
     Case("undone lru_cache edit", f"sed -i '/^@lru_cache()$/d' {PACKAGES}/torch_npu/npu/utils.py",
          "patch:device-index-cache", "no lru_cache", "utils.py was changed", kind="atlas"),
     Case("undone diff", f"sed -i /^LAB_PATCH_4IN1/,+2d {PACKAGES}/vllm_ascend/compilation/acl_graph.py",
@@ -219,3 +219,7 @@ def test_plan_sees_the_drift(broken, case):
 def test_deploy_repairs_it(repaired, case):
     assert having(repaired, "failed", case.host) == []
     assert case.check in dict(having(repaired, "passed", case.host))
+
+
+def test_nothing_is_left_to_repair(site, repaired):
+    site.cli("plan", "--check", *LIMIT)
