@@ -5,12 +5,25 @@ import os
 import uuid
 from pathlib import Path
 
+import yaml
+
 from ocrfleet.lab.image import write_files
 from ocrfleet.lab.wheels import standin_sources
 
 ASCEND_DRIVER = "25.2.1"
 CANN = "8.3.RC2"
 ASCEND = "usr/local/Ascend"
+STANDINS = "usr/local/lib/lab/standins"
+DRIVER_FILES = {
+    f"{ASCEND}/driver/lib64/common/libc_sec.so": "",
+    f"{ASCEND}/driver/lib64/driver/libascend_hal.so": "",
+    f"{ASCEND}/driver/tools/hccn_tool": "",
+    f"{ASCEND}/driver/version.info": (
+        f"Version={ASCEND_DRIVER}\ncompatible_version_fw=[7.0.0,7.7.99]\npackage_version={ASCEND_DRIVER}\n"
+    ),
+    "usr/local/dcmi/libdcmi.so": "",
+    "etc/ascend_install.info": f"UserName=HwHiAiUser\nUserGroup=HwHiAiUser\nDriver_Install_Path_Param=/{ASCEND}\n",
+}
 
 TOOL = """\
 #!/usr/bin/python3 -IS
@@ -57,19 +70,20 @@ export LD_LIBRARY_PATH=$ATB_HOME_PATH/lib:$LD_LIBRARY_PATH
 
 def install_hardware(root: Path, host: str, devices: int, arch: str) -> None:
     if host.startswith("atlas-"):
-        write_files(root, _cann(arch))
-        for product in ("ascend-toolkit", "nnal/atb"):
-            (root / ASCEND / product / "latest").symlink_to(CANN)
+        write_files(root, DRIVER_FILES)
+        install_cann(root, CANN, arch)
         nodes = [*(f"davinci{index}" for index in range(devices)), "davinci_manager", "devmm_svm", "hisi_hdc"]
         _install(root, "npu-smi", _npus(devices), nodes, "0660 HwHiAiUser HwHiAiUser")
     elif host.startswith("cuda-"):
         nodes = [*(f"nvidia{index}" for index in range(devices)), "nvidiactl", "nvidia-uvm"]
-        _install(root, "nvidia-smi", _gpus(host, devices), nodes, "0666 root root")
+        cards = _gpus(host, devices)
+        _install(root, "nvidia-smi", {"vendor": "cuda", "driver": "580.65.06", "cards": cards}, nodes, "0666 root root")
+        write_files(root, {"etc/cdi/nvidia.yaml": _cdi_spec(cards)})
 
 
 def _install(root: Path, tool: str, inventory: dict[str, object], nodes: list[str], access: str) -> None:
     files = {
-        **standin_sources("usr/local/lib/lab/standins"),
+        **standin_sources(STANDINS),
         f"usr/local/bin/{tool}": TOOL.format(module=tool.replace("-", "_")),
         "etc/lab/devices.json": json.dumps({**inventory, "error": None}, indent=2) + "\n",
         # Each has /dev/null's numbers, so that it opens.
@@ -87,9 +101,9 @@ def _npus(count: int) -> dict[str, object]:
     return {"vendor": "ascend", "driver": ASCEND_DRIVER, "cards": cards}
 
 
-def _gpus(host: str, count: int) -> dict[str, object]:
+def _gpus(host: str, count: int) -> list[dict[str, object]]:
     card = {"name": "NVIDIA L40S", "health": "OK", "total_mib": 46068, "idle_mib": 609, "processes": []}
-    cards = [
+    return [
         {
             **card,
             "uuid": f"GPU-{uuid.uuid5(uuid.NAMESPACE_DNS, f'{index}.{host}')}",
@@ -98,32 +112,49 @@ def _gpus(host: str, count: int) -> dict[str, object]:
         }
         for index in range(count)
     ]
-    return {"vendor": "cuda", "driver": "580.65.06", "cards": cards}
 
 
-def _cann(arch: str) -> dict[str, str]:
-    toolkit, atb = f"ascend-toolkit/{CANN}", f"nnal/atb/{CANN}"
+def _cdi_spec(cards: list[dict[str, object]]) -> str:
+    """As `nvidia-ctk cdi generate` names them: each card by index and by UUID."""
+
+    def nodes(*names: str) -> dict[str, object]:
+        return {"deviceNodes": [{"path": f"/dev/{name}"} for name in names]}
+
+    devices = [
+        {"name": name, "containerEdits": nodes(f"nvidia{index}")}
+        for index, card in enumerate(cards)
+        for name in (str(index), card["uuid"])
+    ]
+    shared = nodes("nvidiactl", "nvidia-uvm")
+    return yaml.safe_dump(
+        {"cdiVersion": "0.5.0", "kind": "nvidia.com/gpu", "devices": devices, "containerEdits": shared}
+    )
+
+
+def install_cann(root: Path, version: str, arch: str) -> None:
+    """Install the toolkit and NNAL, and make them the ones in use."""
+    toolkit, atb = f"ascend-toolkit/{version}", f"nnal/atb/{version}"
     libraries = [
-        *("driver/lib64/common/libc_sec.so", "driver/lib64/driver/libascend_hal.so"),
         *(f"{toolkit}/lib64/{name}.so" for name in ("libascendcl", "libhccl", "libopapi")),
         f"{toolkit}/python/site-packages/acl.so",
         *(f"{atb}/atb/cxx_abi_{abi}/lib/libatb.so" for abi in (0, 1)),
     ]
     files = {
         **dict.fromkeys(libraries, ""),
-        "driver/version.info": (
-            f"Version={ASCEND_DRIVER}\ncompatible_version_fw=[7.0.0,7.7.99]\npackage_version={ASCEND_DRIVER}\n"
-        ),
         "ascend-toolkit/set_env.sh": TOOLKIT_ENV,
         f"{toolkit}/{arch}-linux/ascend_toolkit_install.info": (
-            f"package_name=Ascend-cann-toolkit\nversion={CANN}\ninnerversion=V100R001C23SPC002B210\n"
+            f"package_name=Ascend-cann-toolkit\nversion={version}\ninnerversion=V100R001C23SPC002B210\n"
             f"arch={arch}\nos=linux\npath=/{ASCEND}/{toolkit}/{arch}-linux\n"
         ),
         f"{toolkit}/version.cfg": "".join(
-            f"{part}_running_version=[8.3.0.2.220:{CANN}]\n" for part in ("runtime", "toolkit", "opp", "opp_kernel")
+            f"{part}_running_version=[8.3.0.2.220:{version}]\n" for part in ("runtime", "toolkit", "opp", "opp_kernel")
         ),
         f"{toolkit}/opp/version.info": "Version=8.3.0.2.220\n",
         "nnal/atb/set_env.sh": ATB_ENV,
-        f"{atb}/version.info": f"    Ascend-cann-atb : {CANN}\n    Platform : {arch}\n",
+        f"{atb}/version.info": f"    Ascend-cann-atb : {version}\n    Platform : {arch}\n",
     }
-    return {f"{ASCEND}/{name}": text for name, text in files.items()}
+    write_files(root / ASCEND, files)
+    for product in (toolkit, atb):
+        latest = (root / ASCEND / product).with_name("latest")
+        latest.unlink(missing_ok=True)
+        latest.symlink_to(version)

@@ -16,7 +16,11 @@ INSTALLED = [
     *("python3", "python3-dev", "python3-venv", "g++", "libnuma1", "tesseract-ocr", "tesseract-ocr-eng"),
 ]
 # Left for the deploy to install.
-OFFERED = ["haproxy", "libjemalloc2", "libnuma-dev", "pciutils"]
+OFFERED = [
+    *("haproxy", "libjemalloc2", "libnuma-dev", "pciutils", "podman", "crun", "libgl1", "libglib2.0-0"),
+    # For the lab itself, which unpacks it.
+    "docker-registry",
+]
 MASKED = [
     *("apt-daily.timer", "apt-daily-upgrade.timer", "dpkg-db-backup.timer", "e2scrub_all.timer", "fstrim.timer"),
     *("e2scrub_reap.service", "console-getty.service", "systemd-logind.service", "nftables.service"),

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from ocrfleet.core.errors import FleetError, InputError
-from ocrfleet.lab import cgroups, hub, identity, network, sitefile, supplies, system
+from ocrfleet.lab import cgroups, hub, identity, network, registry, sitefile, supplies, system
 from ocrfleet.lab.fleet import RECORD, Kind, Lab
 from ocrfleet.lab.hardware import install_hardware
 from ocrfleet.lab.image import Image, cached_image
@@ -87,6 +87,7 @@ def _clear() -> None:
     # First, so that nothing is aimed at addresses that are no longer ours, even if a later step fails.
     Lab.site_file.unlink(missing_ok=True)
     hub.stop(Lab.files)
+    registry.stop()
     for folder in HOSTS.glob("*"):
         Machine(folder.name).destroy()
     network.destroy()

@@ -10,12 +10,15 @@ from pathlib import Path
 
 from ocrfleet.core.errors import FleetError
 from ocrfleet.lab import cgroups, network
+from ocrfleet.lab.image import write_files
 from ocrfleet.lab.system import NAME, STATE, kill, processes, run, run_detached, wait_until
 
 HOSTS = STATE / "hosts"
 ENVIRONMENT = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME": "/root"}
 # Longer than the 90 s that systemd gives a unit to start or stop.
 PATIENCE = 180
+# systemd-nspawn gives a host neither the kernel's keyring nor cgroup controllers.
+PODMAN = '[containers]\nkeyring = false\ncgroups = "disabled"\n'
 
 
 @dataclass(frozen=True)
@@ -28,9 +31,10 @@ class Machine:
 
     def make_disk(self, image: Path) -> None:
         upper, work = self.root.with_name("upper"), self.root.with_name("work")
-        for folder in (self.root, upper, work):
+        for folder in (self.root, upper, work, self._containers):
             folder.mkdir(parents=True)
         run("mount", "-t", "overlay", NAME, "-o", f"lowerdir={image},upperdir={upper},workdir={work}", self.root)
+        write_files(self.root, {"etc/containers/containers.conf.d/lab.conf": PODMAN})
 
     def boot(self) -> None:
         if self._supervisors():
@@ -41,6 +45,7 @@ class Machine:
             *(f"--hostname={self.name}", f"--network-namespace-path={network.namespace(self.name)}"),
             *("--register=no", "--keep-unit", "--settings=no", "--resolv-conf=off", "--timezone=off"),
             *("--link-journal=no", "--console=passive", "--capability=CAP_NET_ADMIN"),
+            f"--bind={self._containers}:/var/lib/containers",
         ]
         # An nspawn that is killed would leave its lock files in /run.
         run_detached(argv, self._log, {**ENVIRONMENT, "SYSTEMD_NSPAWN_LOCK": "0"})
@@ -93,6 +98,11 @@ class Machine:
     @property
     def _log(self) -> Path:
         return self.root.with_name("nspawn.log")
+
+    @property
+    def _containers(self) -> Path:
+        """Podman's storage is an overlay, which can't lie on another."""
+        return self.root.with_name("containers")
 
     def _supervisors(self) -> list[int]:
         # This also matches the wrapper that joins the cgroup and then becomes nspawn.

@@ -39,13 +39,23 @@ def stock(lab: Lab, arch: str) -> None:
 
 
 def write_weights(folder: Path) -> None:
-    """The real model's file names, with a little made-up content in each."""
+    """The real model's file names, with a little made-up content in each. Any other model gets the usual few."""
     files = {
+        "config.json": json.dumps({"model": folder.name, "note": NOTE}).encode(),
+        "tokenizer.json": json.dumps({"note": NOTE}).encode(),
+        "model.safetensors": random.Random(folder.name).randbytes(BINARY_SIZES["model.safetensors"]),
+    }
+    if folder.match(MODEL):
+        files = _paddleocr_vl()
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+
+
+def _paddleocr_vl() -> dict[str, bytes]:
+    return {
         "config.json": json.dumps({**CONFIG, "note": NOTE}).encode(),
         **{name: f"# {name}: {NOTE}\n".encode() for name in TEXT_FILES},
         **{f"{name}.json": json.dumps({"file": name, "note": NOTE}).encode() for name in JSON_FILES},
         **{name: random.Random(name).randbytes(size) for name, size in BINARY_SIZES.items()},
     }
-    for name, data in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(data)

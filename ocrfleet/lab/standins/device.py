@@ -8,6 +8,7 @@ from . import cards
 from .cards import Json
 
 ASCEND_LIBRARIES = ["libhccl.so", "libascend_hal.so", "libatb.so"]
+CONTAINER_MARK = "/run/.containerenv"
 FAULTS = ["garbage", "loop", "crash", "hang"]
 
 
@@ -18,13 +19,17 @@ class StartError(Exception):
 def visible_card(inventory: Json) -> int:
     ascend = inventory["vendor"] == "ascend"
     wanted = os.environ.get("ASCEND_RT_VISIBLE_DEVICES" if ascend else "CUDA_VISIBLE_DEVICES", "0").split(",")[0]
-    for index, card in enumerate(inventory["cards"]):
-        if wanted in (str(index), card.get("uuid")) and card["health"] != "lost":
+    given = list(enumerate(inventory["cards"]))
+    if os.path.exists(CONTAINER_MARK):
+        # A container numbers the cards that it was given from 0.
+        given = [(index, card) for index, card in given if os.path.exists(_node(inventory, index))]
+    for number, (index, card) in enumerate(given):
+        if wanted in (str(number), card.get("uuid")) and card["health"] != "lost":
             return index
     if ascend:
         raise StartError(
             "RuntimeError: NPU function error: aclrtSetDevice, error code is 107001\n"
-            f"Set visible device failed, invalid device={wanted}, input data rang[0-{len(inventory['cards'])})"
+            f"Set visible device failed, invalid device={wanted}, input data rang[0-{len(given)})"
         )
     raise StartError("RuntimeError: No CUDA GPUs are available")
 
@@ -32,11 +37,11 @@ def visible_card(inventory: Json) -> int:
 def open_node(inventory: Json, index: int) -> int:
     if inventory["vendor"] == "ascend":
         _check_cann()
-        node, error = f"/dev/davinci{index}", "NPU function error: aclInit, error code is 507899"
+        error = "NPU function error: aclInit, error code is 507899"
     else:
-        node, error = f"/dev/nvidia{index}", "No CUDA GPUs are available"
+        error = "No CUDA GPUs are available"
     try:
-        return os.open(node, os.O_RDWR)
+        return os.open(_node(inventory, index), os.O_RDWR)
     except OSError as cause:
         raise StartError(f"{type(cause).__name__}: {cause}\nRuntimeError: {error}") from None
 
@@ -69,6 +74,10 @@ def fault(index: int) -> str:
     host = socket.gethostname()
     targets = set(os.environ.get("LAB_FAULT_ON", "").replace(",", " ").split())
     return os.environ.get("LAB_FAULT", "") if not targets or targets & {host, f"{host}:{index}"} else ""
+
+
+def _node(inventory: Json, index: int) -> str:
+    return f"/dev/{'davinci' if inventory['vendor'] == 'ascend' else 'nvidia'}{index}"
 
 
 def _check_cann() -> None:

@@ -1,6 +1,7 @@
 """The stand-in `vllm serve`: its flags, and how it starts and stops."""
 
 import argparse
+import json
 import os
 import re
 import signal
@@ -75,6 +76,8 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     parser.add_argument("--max-num-seqs", type=int, default=256)
     parser.add_argument("--max-model-len", type=_length, default=16384)
     parser.add_argument("--disable-uvicorn-access-log", action="store_true")
+    for name in ("additional-config", "compilation-config", "limit-mm-per-prompt", "mm-processor-kwargs"):
+        parser.add_argument(f"--{name}", type=json.loads)
     dashed = [re.sub(r"^--[^=]*", lambda name: name[0].replace("_", "-"), word) for word in argv]
     flags, _ = parser.parse_known_args(dashed)
     flags.served_model_name = flags.served_model_name or [flags.model]
