@@ -43,12 +43,15 @@ def add_service(lab: Lab, name: str, recipe: str, hosts: list[str], **settings: 
 
 
 def _wheels(recipe: Recipe) -> list[str]:
-    """The recipe's own packages and, where no image brings them, those that stand for its lock."""
+    """The recipe's own packages and, where no image brings them, those that stand for its lock.
+
+    One that the recipe takes from the package index needs no stand-in.
+    """
     names = list(recipe.packages)
     if not recipe.image:
         names += ["vllm", *(["paddleocr"] if recipe.engine == "genai" else [])]
         names += ["vllm-ascend", "torch-npu"] if recipe.patches else []
-    return names
+    return [name for name in names if not (name in recipe.packages and recipe.packages[name].version)]
 
 
 def _pipeline(lab: Lab, recipe: Recipe) -> dict[str, Any]:
