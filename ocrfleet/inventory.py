@@ -51,7 +51,9 @@ def groups(accelerator: AcceleratorName | None = None) -> dict[str, Group]:
         guards.refuse_flags()
         guards.exit_on_signals()
         site = load_site()
-        services = [name for name, service in site.services.items() if accelerator in (None, service.accelerator)]
+        # A pipeline goes with the VLM that it calls.
+        readers = {name: site.services[service.vlm or name] for name, service in site.services.items()}
+        services = [name for name, reader in readers.items() if accelerator in (None, reader.accelerator)]
         if not services:
             raise InputError(f"{site.file} has no service on {accelerator}. Use inventories/all.py, or add one.")
         named: dict[str, Sequence[str]] = {name: site.members[name] for name in services}

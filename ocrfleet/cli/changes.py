@@ -35,7 +35,7 @@ def planned(
     from ocrfleet.rollout.deploying import deploy_run
 
     site, waived = load_site(), checked_waivers(waive or ())
-    services = chosen_services(site, service)
+    services = site.with_upstreams(chosen_services(site, service))
     return deploy_run(engine.connect(site, chosen_hosts(site, services, limit)), site, services, waived, repin, deep)
 
 

@@ -51,7 +51,7 @@ def list_keys(json: JsonOption = False) -> None:
     fleet = load_fleet()
     mine = key_hash(read_key(fleet) or "")
     found, _ = read_installations(fleet, fleet.all_hosts, fleet.ssh.timeout)
-    keys = deployed(newest_keys(each.keys for each in found.values())).keys
+    keys = [key for key in deployed(newest_keys(each.keys for each in found.values())).keys if not key.holder]
     if json:
         print_json({"keys": [{"id": key.id, "added": key.added, "mine": key.sha256 == mine} for key in keys]})
     else:
@@ -96,12 +96,12 @@ def retire(
     """Stop accepting keys."""
 
     def without(fleet: "Fleet", keys: KeySet) -> KeySet:
-        known = [key.id for key in keys.keys]
+        known = [key.id for key in keys.keys if not key.holder]
         if set(ids or ()) - set(known):
             # Not echoed, in case it is a key.
             raise InputError(f"That is not the id of a key. The ids are {', '.join(known)}.")
         kept = [key for key in keys.keys if key.id not in (ids or known[:-1])]
-        if not kept:
+        if all(key.holder for key in kept):
             raise InputError("That would leave the fleet with no key. Run ocrfleet key add first.")
         return keys.keeping(kept)
 

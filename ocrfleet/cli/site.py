@@ -9,8 +9,10 @@ import yaml
 from ocrfleet.cli.output import JsonOption, print_json, print_table
 from ocrfleet.config import load_recipe, load_site, shipped_recipes
 from ocrfleet.config.starter import write_starter
-from ocrfleet.core.argv import serve_argv, serve_env, serve_flags
+from ocrfleet.core.argv import serve_env, serve_flags
+from ocrfleet.core.engines import Command, command
 from ocrfleet.core.recipe import Recipe
+from ocrfleet.core.release import Launchable, Upstream
 from ocrfleet.core.text import without_credentials
 
 _MODEL_DIR = "MODEL_DIR"
@@ -39,6 +41,7 @@ def recipes(
     recipe = load_recipe(name)
     fields = _redacted(recipe.model_dump(mode="json", exclude_none=True, exclude={"serve", "env"}))
     shown = {"name": name, "argv": _argv(recipe), "env": _redacted(serve_env(recipe)), "image": None, **fields}
+    shown["files"] = _redacted(_command(recipe).files)
     if as_json:
         print_json(shown)
     else:
@@ -80,7 +83,13 @@ def _list_recipes(as_json: bool) -> None:
 
 def _argv(recipe: Recipe) -> list[str]:
     """What `expose: direct` runs on the first device."""
-    return [without_credentials(word) for word in serve_argv(serve_flags(recipe), _MODEL_DIR, "0.0.0.0", recipe.port)]
+    return [without_credentials(word) for word in _command(recipe).argv]
+
+
+def _command(recipe: Recipe) -> Command:
+    model, vlm = str(recipe.serve.get("served-model-name", "MODEL")), Upstream(origin="VLM_ORIGIN", model="VLM_MODEL")
+    engine = Launchable(engine=recipe.engine, model=model, pipeline=recipe.pipeline, vlm=vlm)
+    return command(engine, serve_flags(recipe), _MODEL_DIR, "CONFIG_DIR", "0.0.0.0", recipe.port)
 
 
 def _redacted(value: Any) -> Any:

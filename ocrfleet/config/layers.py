@@ -8,7 +8,7 @@ from ocrfleet.config.faults import Faults, Text, Tree
 from ocrfleet.config.flags import check_typed, normal_flags
 from ocrfleet.core.recipe import Package, Patch, WeightsSource
 
-_BY_KEY = ("serve", "env", "requires", "gate", "os_packages")
+_BY_KEY = ("serve", "env", "requires", "gate", "os_packages", "container", "pipeline")
 _SECTIONS = (*_BY_KEY, "packages", "patches", "weights")
 
 
@@ -42,6 +42,9 @@ def normal_layer(written: dict[Text, Tree], faults: Faults) -> dict[str, Tree]:
         layer["patches"] = _patches(layer["patches"], faults)
     if "weights" in layer:
         layer["weights"] = with_paths(layer["weights"], faults, "path")
+    if isinstance(pipeline := layer.get("pipeline"), dict):
+        inner = {key: with_paths(value, faults, "path") for key, value in pipeline.items() if key == "onnx_weights"}
+        layer["pipeline"] = pipeline | inner
     if isinstance(lock := layer.get("lock"), Text) and ("/" in lock or lock.endswith(".json")):
         return dict(with_paths(layer, faults, "lock"))
     return layer

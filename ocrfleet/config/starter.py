@@ -41,12 +41,19 @@ services:
 # How many replicas may restart at once: a count, or a share.
 # rollout: {{max_unavailable: 25%}}
 """
+_VLM = """    vlm: vlm
+  # The model that reads the pipeline's blocks. Choose the recipe for your hardware.
+  vlm:
+    recipe: paddleocr-vl-atlas
+    hosts: {hosts}
+
+# Settings for single"""
 
 
 def write_starter(recipe: str, patterns: list[str]) -> Path:
     """Write the site file where the other commands look for it. An existing one is never touched."""
     file = site_file()
-    port = load_recipe(recipe).port
+    loaded = load_recipe(recipe)
     try:
         hosts = [host for pattern in patterns for host in expand(pattern)]
     except ValueError as error:
@@ -57,7 +64,9 @@ def write_starter(recipe: str, patterns: list[str]) -> Path:
         path = os.path.expanduser(recipe)
         path = path if os.path.isabs(path) else os.path.join(".", os.path.relpath(path, file.parent))
         recipe = json.dumps(path, ensure_ascii=False)
-    text = _TEXT.format(recipe=recipe, hosts=json.dumps(patterns), port=port, first=hosts[0])
+    text = _TEXT.format(recipe=recipe, hosts=json.dumps(patterns), port=loaded.port, first=hosts[0])
+    if loaded.engine == "pipeline":
+        text = text.replace("\n# Settings for single", _VLM.format(hosts=json.dumps(patterns)), 1)
     try:
         with file.open("x", encoding="utf-8") as stream:
             stream.write(text)

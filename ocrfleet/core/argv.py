@@ -42,6 +42,9 @@ def serve_flags(recipe: Recipe) -> list[str]:
         flags.setdefault("served-model-name", recipe.name)
         domains = recipe.media_domains
     words = [word for name, value in flags.items() for word in _flag(name, value)]
+    if recipe.engine != "vllm":
+        # The vLLM that genai_server pins has no list of domains.
+        return words if recipe.engine == "genai" else []
     return [*words, "--allowed-media-domains", *(domains or [_NO_DOMAIN])]
 
 
@@ -51,3 +54,13 @@ def serve_argv(flags: Sequence[str], model_dir: str, host: str, port: int) -> li
 
 def serve_env(recipe: Recipe) -> dict[str, str]:
     return _OFFLINE | recipe.env
+
+
+def flags_by_name(flags: Sequence[str]) -> dict[str, list[str]]:
+    named: dict[str, list[str]] = {}
+    values: list[str] = []
+    for word in flags:
+        if word.startswith("--"):
+            values = named.setdefault(word.split("=")[0], [])
+        values.append(word)
+    return named

@@ -19,6 +19,8 @@ class Platform(Model):
     python: str
     # The lowest among the cards in use, on NVIDIA hosts.
     compute_capability: str | None = None
+    # The chip generation, on Ascend hosts.
+    chip: str | None = None
 
 
 class Blob(Model):
@@ -45,10 +47,13 @@ class Runtime(Model):
     python: str
     wheels: list[Blob]
     edits: list[Edit]
+    # NAME@sha256:..., never under a mirror's name, and its compressed bytes where they are known.
+    image: str | None = None
+    image_size: int = 0
 
     @property
     def id(self) -> str:
-        return digest(self.model_dump(exclude_defaults=True))
+        return digest(self.model_dump(exclude_defaults=True, exclude={"image_size"}))
 
     @property
     def blobs(self) -> list[Blob]:

@@ -17,6 +17,7 @@ def conflicts(site: Site) -> Iterator[Conflict]:
         yield from _between(site, first, second)
     for service in site.services.values():
         keys = ("services", service.name)
+        yield from (((*keys, key), message) for key, message in _engine_faults(site, service))
         if service.expose == "direct" and site.tls:
             yield (*keys, "expose"), "direct has no front to serve tls. Use expose: front, or remove tls"
         if service.devices != "all" and _ports(service)[-1] > 65535:
@@ -26,6 +27,24 @@ def conflicts(site: Site) -> Iterator[Conflict]:
             if shared and _gateway_port(service) in _ports(other):
                 problem = f"{shared[0]} is a gateway and runs {other.name}, and both need port {_gateway_port(service)}"
                 yield (*keys, "gateway_port"), f'{problem}. Give {service.name} another "gateway_port"'
+
+
+def _engine_faults(site: Site, service: Service) -> Iterator[tuple[str, str]]:
+    readers = [name for name, other in site.services.items() if other.engine != "pipeline"]
+    if service.engine != "pipeline":
+        if service.vlm:
+            yield "vlm", "is only for a pipeline. Leave it out"
+    elif service.vlm not in readers and (service.vlm in site.services or service.vlm not in site.members):
+        yield "vlm", f"must name the service that reads the pipeline's blocks: {', '.join(readers) or 'add one'}"
+    elif site.tls and not site.gateways:
+        yield "vlm", "a pipeline calls its VLM's front in plain HTTP. Add a gateway for tls to end at"
+    elif service.serve:
+        yield "serve", "holds vLLM's flags, and a pipeline has none. Use pipeline.settings, or set them on its VLM"
+    if service.engine != "vllm" and service.media_domains:
+        yield "media_domains", f"cannot be enforced by the {service.engine} engine. Leave it out"
+    for name, value in service.serve.items() if service.engine == "genai" else ():
+        if isinstance(value, list) and len(value) > 1:
+            yield "serve", f"genai_server passes one value for each flag, and {name} has several. Give one"
 
 
 def _gateway_port(service: Service) -> int:

@@ -13,6 +13,8 @@ def key_hash(key: str) -> str:
 class Key(Model):
     sha256: str
     added: str
+    # The host whose pipelines use it. Clients' keys have none.
+    holder: str | None = None
 
     @property
     def id(self) -> str:
@@ -33,10 +35,10 @@ class KeySet(Model):
     def knows(self, key: str) -> bool:
         return self.accepts(key) or key_hash(key) in self.retired
 
-    def adding(self, key: str, now: str) -> "KeySet":
+    def adding(self, key: str, now: str, holder: str | None = None) -> "KeySet":
         if self.accepts(key):
             return self
-        keys = [*self.keys, Key(sha256=key_hash(key), added=now)]
+        keys = [*self.keys, Key(sha256=key_hash(key), added=now, holder=holder)]
         return KeySet(serial=self.serial + 1, keys=keys, retired=self.retired)
 
     def keeping(self, keys: list[Key]) -> "KeySet":

@@ -26,10 +26,10 @@ def targets(found: Mapping[str, Installation], address: Callable[[str], str]) ->
                 where = address(host), front.ports[0], front.tls
                 yield target(where, "/metrics", **labels, kind="front")
                 for device in fronted:
-                    for kind in ("replica", "gate"):
+                    for kind in ["gate"] if service.replicas[device].engine == "pipeline" else ["replica", "gate"]:
                         yield target(where, f"/metrics/{kind}/{device}", **labels, kind=kind, device=device)
             for device, replica in service.replicas.items():
-                if replica.direct and replica.port:
+                if replica.direct and replica.port and replica.engine != "pipeline":
                     yield target(
                         (address(host), replica.port, False), "/metrics", **labels, kind="replica", device=device
                     )

@@ -1,7 +1,7 @@
 """A recipe: what to serve, on what."""
 
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
@@ -9,6 +9,7 @@ from ocrfleet.core import values
 from ocrfleet.core.values import Many
 
 AcceleratorName = Literal["ascend", "cuda", "cpu"]
+EngineName = Literal["vllm", "genai", "pipeline"]
 Pixels = Annotated[int, Field(ge=32, le=4096)]
 
 
@@ -138,9 +139,34 @@ class Gate(Model):
     size: tuple[Pixels, Pixels] = (640, 128)
 
 
+class Container(Model):
+    """How an image is run. The accelerator's own device nodes and driver files need no mention."""
+
+    engine: Literal["auto", "docker", "podman"] = "auto"
+    shm_size: values.Size = "1g"
+    # Mounted read-only at the same path, where the host has them.
+    mounts: Many[values.HostPath] = []
+
+
+class Pipeline(Model):
+    """The layout stage of PaddleX's document pipeline. `weights` is its model."""
+
+    # auto is onnxruntime on aarch64, where Paddle is known to crash.
+    layout_engine: Literal["auto", "paddle", "onnxruntime"] = "auto"
+    layout_model: values.Name = "PP-DocLayoutV2"
+    onnx_weights: WeightsSource | None = None
+    # Merged over the pipeline's configuration.
+    settings: dict[str, JsonValue] = {}
+
+
 class Recipe(Model):
     description: str = ""
     accelerator: AcceleratorName
+    engine: EngineName = "vllm"
+    # One for all, or one for each chip generation. `packages` and `patches` are laid over it.
+    image: values.Image | dict[values.Chip, values.Image] | None = None
+    container: Container = Container()
+    pipeline: Pipeline = Pipeline()
     python: values.PythonVersion = "3.11"
     # Shipped wheel locks by name, or the absolute path of the user's own. `packages` are laid over it.
     lock: str | None = None
@@ -156,3 +182,17 @@ class Recipe(Model):
     gate: Gate = Gate()
     # Seconds from an engine's start to its first answer.
     start_timeout: int = Field(default=1200, ge=1)
+
+    def on(self: "R", arch: str) -> "R":
+        """With the layout engine, and so the weights, that this processor gets."""
+        if self.engine != "pipeline":
+            return self
+        chosen = self.pipeline.layout_engine
+        if chosen == "auto":
+            chosen = "onnxruntime" if arch == "aarch64" else "paddle"
+        weights = self.pipeline.onnx_weights if chosen == "onnxruntime" else None
+        pipeline = self.pipeline.model_copy(update={"layout_engine": chosen, "onnx_weights": None})
+        return self.model_copy(update={"pipeline": pipeline, "weights": weights or self.weights})
+
+
+R = TypeVar("R", bound=Recipe)

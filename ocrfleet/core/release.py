@@ -3,23 +3,41 @@
 from collections.abc import Mapping
 from functools import cached_property
 
-from ocrfleet.core.argv import serve_env, serve_flags
+from ocrfleet.core.argv import flags_by_name, serve_env, serve_flags
 from ocrfleet.core.artifacts import Runtime, Weights, digest
-from ocrfleet.core.recipe import AcceleratorName, Gate, Model
+from ocrfleet.core.recipe import AcceleratorName, Container, EngineName, Gate, Model, Pipeline
 from ocrfleet.core.site import Service
 
 
-class Release(Model):
+class Upstream(Model):
+    """The VLM service that a pipeline calls."""
+
+    origin: str
+    model: str
+
+
+class Launchable(Model):
+    """What an engine's command depends on, besides its flags."""
+
+    engine: EngineName = "vllm"
+    model: str
+    pipeline: Pipeline | None = None
+    vlm: Upstream | None = None
+
+
+class Release(Launchable):
     accelerator: AcceleratorName
     runtime: str
     weights: str
     flags: list[str]
     env: dict[str, str]
-    model: str
     gate: Gate
     start_timeout: int
     # The first replica's public port, with `expose: direct`.
     direct_port: int | None = None
+    # Set when the runtime is an image, with the engine that this host has.
+    container: Container | None = None
+    image: str | None = None
     # What the runtime holds, so that a plan can say what changes.
     packages: dict[str, str]
     patches: dict[str, str]
@@ -30,10 +48,22 @@ class Release(Model):
         return digest(self.model_dump(mode="json", exclude_defaults=True))
 
 
-def release_for(service: Service, runtime: Runtime, weights: Weights) -> Release:
+def release_for(
+    service: Service,
+    runtime: Runtime,
+    weights: Weights,
+    container_engine: str | None = None,
+    vlm: Upstream | None = None,
+) -> Release:
     return Release(
         accelerator=service.accelerator,
-        runtime=runtime.id,
+        engine=service.engine,
+        pipeline=service.pipeline if service.engine == "pipeline" else None,
+        vlm=vlm,
+        container=service.container.model_copy(update={"engine": container_engine}) if container_engine else None,
+        image=runtime.image,
+        # Each container engine has images of its own.
+        runtime=digest([runtime.id, container_engine]) if container_engine else runtime.id,
         weights=weights.id,
         flags=serve_flags(service),
         env=serve_env(service),
@@ -46,16 +76,6 @@ def release_for(service: Service, runtime: Runtime, weights: Weights) -> Release
         },
         patches={edit.name: digest(edit.model_dump(exclude_defaults=True)) for edit in runtime.edits},
     )
-
-
-def flags_by_name(flags: list[str]) -> dict[str, list[str]]:
-    named: dict[str, list[str]] = {}
-    values: list[str] = []
-    for word in flags:
-        if word.startswith("--"):
-            values = named.setdefault(word.split("=")[0], [])
-        values.append(word)
-    return named
 
 
 def changed_names(old: Mapping[str, object], new: Mapping[str, object]) -> str:
@@ -71,7 +91,8 @@ def differences(old: Release, new: Release) -> str:
         "flags": changed_names(flags_by_name(old.flags), flags_by_name(new.flags)),
         "env": changed_names(old.env, new.env),
     }
-    whole = {"weights": "weights", "gate": "gate", "start_timeout": "start_timeout", "direct_port": "expose or port"}
+    fields = ("weights", "image", "container", "engine", "pipeline", "vlm", "gate", "start_timeout")
+    whole = {**{field: field for field in fields}, "direct_port": "expose or port"}
     parts = [f"{kind} ({names})" for kind, names in named.items() if names]
     parts += [label for field, label in whole.items() if getattr(old, field) != getattr(new, field)]
     return "changed " + ", ".join(parts or ["runtime" if old.runtime != new.runtime else "order of flags"])

@@ -1,5 +1,6 @@
 """A site: which recipes run on which hosts."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Literal
 
@@ -23,6 +24,8 @@ class Service(Recipe):
     max_body_mb: int = Field(default=64, ge=1)
     # Hosts that image URLs may name. With none, only data: URLs are read.
     media_domains: Many[values.HostName] = []
+    # For a pipeline: the service that reads its blocks.
+    vlm: str | None = None
     waive: Many[values.Check] = []
 
     @field_validator("devices", mode="before")
@@ -78,6 +81,8 @@ class Mirrors(Model):
     huggingface: values.Url | None = None
     # Beginnings of download and git URLs, and what replaces each.
     urls: dict[str, str] = {}
+    # Beginnings of images' names and what replaces each, or what goes before every name.
+    registry: str | dict[str, str] | None = None
 
 
 class Tls(Model):
@@ -110,3 +115,8 @@ class Site(Fleet):
     heal: Heal = Heal()
     tls: Tls | None = None
     root: values.Root = "/opt/ocrfleet"
+
+    def with_upstreams(self, names: Collection[str]) -> list[str]:
+        """These services and the VLMs that they call, which must accept their key. Pipelines come last."""
+        wanted = {*names, *(self.services[name].vlm for name in names)}
+        return sorted((name for name in self.services if name in wanted), key=lambda n: bool(self.services[n].vlm))

@@ -66,6 +66,7 @@ class Replica(BaseModel):
     port: int | None = None
     direct: bool | None = None
     model: str | None = None
+    engine: str | None = None
     error: str | None = None
     warning: str | None = None
     since: str | None = None
@@ -132,6 +133,8 @@ class Installation(BaseModel):
     keys: KeySet | None = None
     keys_applied: bool = False
     tls: str | None = None
+    # The hash of the key with which this host's pipelines call their VLM.
+    client_key: str | None = None
     # The hash of the healing units, or "off".
     heal: str | None = None
     # MiB in use, by service and device.

@@ -12,8 +12,9 @@ def host_and_port(address: str, port: int) -> str:
     return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
 
 
-def url(address: str, port: int, tls: bool = False) -> str:
-    return f"{'https' if tls else 'http'}://{host_and_port(address, port)}/v1"
+def url(address: str, port: int, engine: str | None, tls: bool = False) -> str:
+    path = "/layout-parsing" if engine == "pipeline" else "/v1"
+    return f"{'https' if tls else 'http'}://{host_and_port(address, port)}{path}"
 
 
 def endpoints(found: Mapping[str, Installation], services: Collection[str], address: Callable[[str], str]) -> list[Row]:
@@ -23,14 +24,16 @@ def endpoints(found: Mapping[str, Installation], services: Collection[str], addr
     for host, installation in found.items():
         gateway = installation.proxies.get(GATEWAY)
         for name, route in gateway.routes.items() if gateway and gateway.running else ():
-            link = url(address(host), route["port"], bool(gateway and gateway.tls))
+            link = url(address(host), route["port"], route.get("engine"), bool(gateway and gateway.tls))
             gateways.append({"service": name, "url": link, "model": route["model"], "host": host})
         for name, service in installation.services.items():
             front = installation.proxies.get(name)
             replicas = list(service.replicas.values())
-            links = {url(address(host), each.port): each.model for each in replicas if each.direct and each.port}
+            links = {
+                url(address(host), each.port, each.engine): each.model for each in replicas if each.direct and each.port
+            }
             if front and front.running and replicas:
-                links[url(address(host), front.ports[0], front.tls)] = replicas[0].model
+                links[url(address(host), front.ports[0], replicas[0].engine, front.tls)] = replicas[0].model
             hosts += [{"service": name, "url": link, "model": model, "host": host} for link, model in links.items()]
     return [row for row in gateways + hosts if not services or row["service"] in services]
 

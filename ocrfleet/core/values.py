@@ -111,3 +111,8 @@ Sha256 = Annotated[str, _like(r"[0-9a-fA-F]{64}", "a SHA-256 of 64 hex digits"),
 Url = Annotated[str, _like(r"https?://\S+", "an http or https URL")]
 User = Annotated[str, _like(r"\w[\w.@\\$-]*", "a user name")]
 Version = Annotated[str, _like(r"\d[\w.+!-]*", 'one exact version, such as "2.8.3"')]
+HostPath = Annotated[str, _like(r"/[^:,\x00-\x1f]*", "an absolute path with no colon or comma")]
+Image = Annotated[
+    str, _like(r"[a-z0-9][a-z0-9._:/-]*(:\w[\w.-]*)?(@sha256:[0-9a-f]{64})?", "an image, such as REGISTRY/NAME:TAG")
+]
+Size = Annotated[str, _like(r"\d+[kmg]", "a size, such as 1g or 512m")]

@@ -9,7 +9,18 @@ from pathlib import Path
 
 from . import files, replica, system
 from .errors import HostError
-from .layout import ENGINE_USER, ETC, HOMES, HOST_FILE, PROXY_USER, SERVICES, Json, agent_link
+from .layout import (
+    CLIENT_KEY,
+    CLIENT_KEY_VARIABLE,
+    ENGINE_USER,
+    ETC,
+    HOMES,
+    HOST_FILE,
+    PROXY_USER,
+    SERVICES,
+    Json,
+    agent_link,
+)
 
 USERS = (ENGINE_USER, PROXY_USER)
 # All that we ever put under the root, which may hold other people's files too.
@@ -68,3 +79,12 @@ def stage(service: str, settings: Json, contents: list[Json]) -> None:
         # Not for all to read: a site's `env` may hold a secret.
         files.write(Path(item["path"]), item["text"], 0o640, ENGINE_USER)
     files.update_json(SERVICES / service / "service.json", **settings)
+
+
+def set_client_key(key: str) -> None:
+    files.write(CLIENT_KEY, f"{CLIENT_KEY_VARIABLE}={key}\n", 0o600)
+
+
+def client_key_hash() -> str | None:
+    text = files.read_text(CLIENT_KEY)
+    return text and files.sha256(text.strip().partition("=")[2])

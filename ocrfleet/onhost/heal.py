@@ -32,6 +32,9 @@ def progress(each: Replica) -> object:
 def examine(each: Replica) -> tuple[str, str | None]:
     """sound, busy, misreads or broken, and what was seen."""
     instance, settings, before = each.live["instance"], each.settings, progress(each)
+    if settings.get("vlm") and not gate.is_up(settings["vlm"]["origin"]):
+        # No restart of a pipeline brings its VLM back.
+        return "busy", f"its VLM at {settings['vlm']['origin']} is down"
     try:
         # Twice, since this runs all day and a sound model misreads now and then.
         fault = gate.misreading(instance, settings) and gate.misreading(instance, settings)

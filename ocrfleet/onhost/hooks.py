@@ -8,9 +8,9 @@ import signal
 import time
 from pathlib import Path
 
-from . import audit, files, gate, journal, pool, slots, switch, system
+from . import audit, containers, files, gate, journal, pool, slots, switch, system
 from .errors import HostError
-from .layout import Json
+from .layout import Json, container_home
 from .replica import ASIDE, FAILED, IN, OUT, QUEUED, STARTING, Replica
 
 # How long an engine gets to obey SIGTERM.
@@ -51,6 +51,13 @@ def queue(service: str, device: str) -> None:
         raise HostError(f"{replica.current}/replica.json is missing or damaged. Run ocrfleet deploy")
     start = {"instance": replica.current, "port": settings["port"], "direct": settings["direct"], "problem": None}
     pool.move(replica, QUEUED, **start, start=os.environ["INVOCATION_ID"], hurry=False)
+    replica.note(container=settings.get("container"))
+    containers.clear(settings.get("container"), service, replica.device)
+    if settings.get("container"):
+        container_home(service).mkdir(mode=0o700, parents=True, exist_ok=True)
+    # Before its turn, which the VLM may need for its own start.
+    if settings.get("vlm"):
+        system.wait_until(lambda: gate.is_up(settings["vlm"]["origin"]), settings["start_timeout"], 1)
     time.sleep(pause(replica.live.get("failures", 0)))
     system.wait_until(lambda: slots.take(replica, settings), float("inf"), 0.2)
     slots.wait_for_memory(replica, settings)
@@ -101,6 +108,7 @@ def evict(service: str, device: str) -> None:
     replica = Replica(service, device)
     live = replica.live
     pool.move(replica, OUT)
+    containers.clear(live.get("container"), service, replica.device)
     slots.give_back(replica)
     if live.get("stage") not in (STARTING, IN, ASIDE):
         return

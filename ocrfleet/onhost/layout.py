@@ -21,6 +21,8 @@ SERVICES = STATE / "services"
 HOMES = STATE / "home"
 KEYS = ETC / "keys"
 TLS = ETC / "tls.pem"
+# The key with which this host's pipelines call their VLM, as an EnvironmentFile.
+CLIENT_KEY, CLIENT_KEY_VARIABLE = ETC / "client.env", "OPENAI_API_KEY"
 
 ENGINE_USER = "ocrfleet"
 PROXY_USER = "ocrfleet-proxy"
@@ -44,3 +46,20 @@ def proxy_unit(name: str) -> str:
 
 def agent_link(root: str) -> Path:
     return Path(root) / "agent" / "current.pyz"
+
+
+def image_tag(runtime: str) -> str:
+    return f"localhost/ocrfleet:{runtime}"
+
+
+def container_name(service: str, device: int) -> str:
+    return f"ocrfleet-{service}-{device}"
+
+
+def container_id_file(service: str, device: int) -> Path:
+    return RUN / service / f"{device}.cid"
+
+
+def container_home(service: str) -> Path:
+    """Apart from the engines' user's home, since a container writes as root."""
+    return HOMES / f"{service}.container"

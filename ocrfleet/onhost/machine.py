@@ -94,7 +94,7 @@ def describe(root: str, wants: Json) -> Json:
         "pythons": {version: find_python(version, wants["python"]) for version in wants["pythons"]},
         "package_manager": os_packages.manager(),
         "packages": os_packages.installed(wants["packages"].get(os_packages.manager(), [])),
-        "tools": {name: system.which(name) for name in ("haproxy", "git", "g++", "clang++")},
+        "tools": {name: system.which(name) for name in ("haproxy", "git", "g++", "clang++", "docker", "podman")},
         "haproxy": haproxy_version(),
         "free_bytes": free_bytes(Path(root)),
         "state_free_bytes": free_bytes(STATE),

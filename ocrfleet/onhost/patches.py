@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import mmap
+import re
 from pathlib import Path
+from typing import Callable
 
 from . import files, store, system
 from .errors import HostError
@@ -47,19 +49,33 @@ def apply_diff(packages: Path, diff: bytes, strip: int, only: list[str]) -> list
     return touched
 
 
+def folder_for(paths: list[str], home_of: Callable[[str], Path | None]) -> Path:
+    """The folder that these paths count from: that of the first package among them which is installed."""
+    folder = next(filter(None, (home_of(path.split("/")[0]) for path in paths)), None)
+    if not folder:
+        raise HostError(f"no package holds {', '.join(paths[:3])}")
+    return folder
+
+
 def apply(root: str, tree: Path, edit: Json) -> None:
     packages = next(tree.glob("lib/python*/site-packages"))
+    apply_with(root, tree / "bin/python", lambda package: packages, edit)
+
+
+def apply_with(root: str, python: Path, home_of: Callable[[str], Path | None], edit: Json) -> None:
     # The runtime's own Python, since the host's may be too old to parse these files.
-    tool = [tree / "bin/python", "-I", "-S", "-B", agent_link(root)]
+    tool = [python, "-I", "-S", "-B", agent_link(root)]
     try:
         needs = edit["needs"]
-        if needs and not holds(packages / needs["file"], needs["symbol"]):
+        if needs and not holds(folder_for([needs["file"]], home_of) / needs["file"], needs["symbol"]):
             raise HostError(f"it needs {needs['symbol']}, which {needs['file']} lacks")
         if edit["diff"]:
             diff = store.blob_path(root, edit["diff"]["sha256"]).read_bytes()
-            touched = apply_diff(packages, diff, edit["strip"], edit["only"])
+            named = re.findall(r"^\+\+\+ (\S+)", as_written(diff).decode(errors="replace"), re.MULTILINE)
+            paths = [*edit["only"], *(name.split("/", edit["strip"])[-1] for name in named), "its files"]
+            touched = apply_diff(folder_for(paths, home_of), diff, edit["strip"], edit["only"])
         else:
-            touched = [packages / edit["file"]]
+            touched = [folder_for([edit["file"]], home_of) / edit["file"]]
             check(*system.attempt([*tool, "source.cache_function", touched[0], edit["function"]]))
         modules = [path for path in touched if path.suffix == ".py" and files.read_text(path) is not None]
         check(*system.attempt([*tool, "source.check_syntax", *modules]))

@@ -23,6 +23,7 @@ def state(gauges: bool = False) -> Json:
         "lease": lease.holder(),
         "keys": keys,
         "keys_applied": bool(keys) and files.read_text(KEYS) == proxy.key_lines(host["keys"]),
+        "client_key": base.client_key_hash(),
         "tls": tls and files.sha256(tls),
         "services": {name: services.describe(root, name) for name in replica.service_names()} if root else {},
         "memory": services.memory_in_use() if gauges else {},

@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import Iterable, Iterator
 
-from . import files
+from . import containers, files
 from .layout import Json
 
 ESTABLISHED, LISTENING = "01", "0A"
@@ -34,8 +34,13 @@ def all_pids() -> list[int]:
 
 def owners() -> dict[int, str]:
     """The unit of each process of ours."""
-    found = ((pid, OUR_UNIT.search(files.read_text(Path(f"/proc/{pid}/cgroup")) or "")) for pid in all_pids())
-    return {pid: match.group(1) for pid, match in found if match}
+    by_container, found = containers.units_by_id(), {}
+    for pid in all_pids():
+        cgroups = files.read_text(Path(f"/proc/{pid}/cgroup")) or ""
+        units = [*OUR_UNIT.findall(cgroups), *(unit for name, unit in by_container.items() if name in cgroups)]
+        if units:
+            found[pid] = units[0]
+    return found
 
 
 def socket_holders(pids: Iterable[int]) -> dict[str, int]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from pathlib import Path
 
-from . import files, replica, services, trees
+from . import containers, files, replica, services, trees
 from .errors import HostError
 from .layout import SERVICES
 
@@ -42,6 +42,8 @@ def garbage(root: str, damage: dict[str, str | None]) -> list[Path]:
 def collect(root: str) -> None:
     with files.locked("host"):
         for path in garbage(root, trees.survey(root)):
+            with contextlib.suppress(HostError):
+                containers.forget(path)
             # The seal goes first, so that a half-deleted tree never counts.
             if path.is_dir() and not path.is_symlink():
                 files.remove(path / trees.SEAL)

@@ -4,47 +4,56 @@ from __future__ import annotations
 
 import zipfile
 from pathlib import Path
+from typing import Sequence
 
 from . import files, patches, store, system, trees
 from .layout import Json
 from .server import note
 
 
-def unpack_uv(wheel: Path, folder: Path) -> Path:
-    with zipfile.ZipFile(wheel) as archive:
-        name = next(name for name in archive.namelist() if name.endswith("/scripts/uv"))
-        files.write(folder / "uv", archive.read(name), 0o755)
-    return folder / "uv"
+class Installer:
+    """uv, unpacked from its wheel into a folder that also takes all its temporary files."""
+
+    def __init__(self, root: str, wheel: str, scratch: Path) -> None:
+        self.root, self.scratch = root, scratch
+        with zipfile.ZipFile(store.blob_path(root, wheel)) as archive:
+            name = next(name for name in archive.namelist() if name.endswith("/scripts/uv"))
+            files.write(scratch / "uv", archive.read(name), 0o755)
+
+    def run(self, *arguments: object) -> None:
+        env = {"UV_CACHE_DIR": str(self.scratch / "cache"), "UV_LINK_MODE": "hardlink", "TMPDIR": str(self.scratch)}
+        system.run([self.scratch / "uv", "--no-config", "--offline", "--quiet", *arguments], 3600, env=env)
+
+    def install(self, wheels: list[Json], target: Sequence[object]) -> None:
+        paths = [self.scratch / wheel["name"] for wheel in wheels]
+        for path, wheel in zip(paths, wheels):
+            path.symlink_to(store.blob_path(self.root, wheel["sha256"]))
+        if paths:
+            self.run("pip", "install", "--no-deps", "--no-index", *target, *paths)
 
 
-def install(root: str, tree: Path, python: str, installer: str, wheels: list[Json]) -> None:
-    # Under the root, since /tmp may be small or mounted noexec.
-    scratch = Path(root) / "scratch"
-    files.remove(scratch)
-    try:
-        uv = [unpack_uv(store.blob_path(root, installer), scratch), "--no-config", "--offline"]
-        env = {"UV_CACHE_DIR": str(scratch / "cache"), "UV_LINK_MODE": "hardlink", "TMPDIR": str(scratch)}
-        for wheel in wheels:
-            (scratch / wheel["name"]).symlink_to(store.blob_path(root, wheel["sha256"]))
-        system.run([*uv, "venv", "--no-project", "--python", python, tree], env=env)
-        if wheels:
-            paths = [scratch / wheel["name"] for wheel in wheels]
-            command = [*uv, "pip", "install", "--quiet", "--no-deps", "--no-index", "--python", tree, *paths]
-            system.run(command, timeout=3600, env=env)
-        # uv leaves its lock file open to everyone.
-        files.remove(tree / ".lock")
-    finally:
-        files.remove(scratch)
+def blob_hashes(installer: str, wheels: list[Json], edits: list[Json]) -> list[str]:
+    diffs = [edit["diff"] for edit in edits if edit["diff"]]
+    return [installer, *(blob["sha256"] for blob in wheels + diffs)]
 
 
 def build(root: str, path: str, python: str, installer: str, wheels: list[Json], edits: list[Json]) -> None:
     tree = Path(path)
     if trees.is_sealed(tree):
         return
-    diffs = [edit["diff"] for edit in edits if edit["diff"]]
-    with trees.building(tree, [installer, *(blob["sha256"] for blob in wheels + diffs)]):
+    # Under the root, since /tmp may be small or mounted noexec.
+    scratch = Path(root) / "scratch"
+    with trees.building(tree, blob_hashes(installer, wheels, edits)):
         note(f"installing {len(wheels)} wheels")
-        install(root, tree, python, installer, wheels)
+        files.remove(scratch)
+        try:
+            uv = Installer(root, installer, scratch)
+            uv.run("venv", "--no-project", "--python", python, tree)
+            uv.install(wheels, ["--python", tree])
+        finally:
+            files.remove(scratch)
+        # uv leaves its lock file open to everyone.
+        files.remove(tree / ".lock")
         for edit in edits:
             note(f"applying the patch {edit['name']}")
             patches.apply(root, tree, edit)

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import Iterator, Mapping, Sequence
 
-from . import files
+from . import containers, files
 from .errors import HostError
 
 KINDS = ("runtimes", "weights")
@@ -73,7 +73,7 @@ def damage(tree: Path, deep: bool = False) -> str | None:
         suspect = deep or entry.stat(follow_symlinks=False).st_ctime_ns > sealed_at
         if sealed[:3] != stamp(entry) or (suspect and sealed[3] != content(entry)):
             return f"{entry.path} was changed"
-    return f"{tree / min(listing)} is missing" if listing else None
+    return f"{tree / min(listing)} is missing" if listing else containers.fault(tree)
 
 
 def reseal(root: str) -> None:

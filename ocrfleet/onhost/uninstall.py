@@ -6,9 +6,9 @@ import contextlib
 import os
 from pathlib import Path
 
-from . import base, files, heal, proxy, replica, switch, system
+from . import base, containers, files, heal, proxy, replica, switch, system
 from .errors import HostError
-from .layout import ETC, HOMES, HOST_FILE, RUN, SERVICES, STATE
+from .layout import ETC, HOMES, HOST_FILE, RUN, SERVICES, STATE, container_home
 
 
 def replicas(service: str, devices: list[int]) -> None:
@@ -31,6 +31,7 @@ def service(name: str) -> None:
     root = files.read_json(HOST_FILE).get("root")
     if root:
         files.remove(Path(root) / "releases" / name)
+    files.remove(container_home(name))
     for folder in (HOMES, RUN, SERVICES):
         files.remove(folder / name)
     if not replica.service_names():
@@ -43,6 +44,9 @@ def host() -> None:
         raise HostError("it still has services")
     heal.uninstall()
     record = files.read_json(HOST_FILE)
+    for tree in files.children(Path(record["root"]) / "runtimes") if "root" in record else ():
+        containers.forget(tree)
+        files.remove(tree)
     for name in base.ROOT_FOLDERS if "root" in record else ():
         files.remove(Path(record["root"]) / name)
     for folder in record.get("made_folders", []):

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Protocol
 
 from ocrfleet.core.artifacts import Blob, Platform, Runtime, Weights
+from ocrfleet.core.compatibility import check_runtime
 from ocrfleet.core.findings import Problem
 from ocrfleet.core.keys import KeySet
 from ocrfleet.core.ledger import Ledger
@@ -11,10 +12,11 @@ from ocrfleet.core.release import release_for
 from ocrfleet.core.site import Service, Site
 from ocrfleet.core.snapshot import Snapshot
 from ocrfleet.onhost.layout import GATEWAY, proxy_unit
-from ocrfleet.plan import host_checks, proxies, staging, upkeep
+from ocrfleet.plan import containers, host_checks, proxies, staging, upkeep
 from ocrfleet.plan.instances import Setting
 from ocrfleet.plan.model import Call, Phase, Survey
 from ocrfleet.plan.moves import Target, plan_rollout, service_ledger, stage_target
+from ocrfleet.plan.pipelines import upstream_of
 from ocrfleet.plan.preflight import Fit, examine
 from ocrfleet.plan.proxies import Certificate
 
@@ -95,6 +97,8 @@ class DeployPlanner:
             self.plan.report(service.name, [Problem("hold", "run", problem, remedy)], service.name)
         if service.expose == "direct" and targets:
             self.plan.notes.append(f"{service.name} has expose: direct, so all vLLM's routes are open, with no API key")
+        if service.engine != "vllm" and any(self.plan.calls.get((host, Phase.RELEASE)) for host in targets):
+            self.plan.notes.append(f"{service.name} fetches any URL that a client with the key names")
         if self.survey.covers(service.hosts):
             staying = ledger.roster if service.name in self.waiting else service.hosts
             roster = {host: count for host, count in ledger.roster.items() if host in staying}
@@ -130,20 +134,26 @@ class DeployPlanner:
         ]
 
     def plan_host(self, fit: Fit, artifacts: Artifacts) -> Target:
-        service, snapshot, root = fit.service, fit.snapshot, self.site.root
+        service, snapshot, root = fit.service.on(fit.snapshot.machine.arch), fit.snapshot, self.site.root
         runtime, weights = artifacts.runtime(service, fit.platform), artifacts.weights(service)
+        vlm = upstream_of(service, self.site, self.survey.address)
+        release = release_for(service, runtime, weights, containers.engine_for(service, snapshot.machine), vlm)
+        problems = host_checks.unwaived(check_runtime(service, runtime), self.waived_on(fit.host, [service]))
+        self.plan.report(fit.host, problems, service.name)
         setting = Setting(
             service=service.name,
-            release=release_for(service, runtime, weights),
+            release=release,
             root=root,
-            runtime=staging.tree_path(root, "runtimes", runtime.id, snapshot),
+            runtime=staging.tree_path(root, "runtimes", release.runtime, snapshot),
             weights=staging.tree_path(root, "weights", weights.id, snapshot),
             base_port=fit.base_port,
             snapshot=snapshot,
             hardware=fit.hardware,
         )
         if setting.runtime not in snapshot.trees:
-            call = staging.runtime_call(setting, runtime, artifacts.installer(fit.platform), fit.python)
+            call = staging.runtime_call(
+                setting, runtime, artifacts.installer(fit.platform), fit.python, self.site.mirrors
+            )
             self.plan.add(fit.host, Phase.RUNTIME, call)
         if setting.weights not in snapshot.trees:
             self.plan.add(fit.host, Phase.WEIGHTS, staging.weights_call(setting, weights))

@@ -2,10 +2,12 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
+from ocrfleet.core.compatibility import check_glibc
 from ocrfleet.core.findings import Problem
 from ocrfleet.core.site import Service
 from ocrfleet.core.snapshot import Machine, Snapshot
 from ocrfleet.core.versions import is_older
+from ocrfleet.plan.containers import engine_for
 
 OLDEST_HAPROXY = "2.2"
 # Room for records, logs and compile caches.
@@ -43,10 +45,10 @@ def check_platform(service: Service, machine: Machine) -> Iterator[Problem]:
     if wanted.arch and machine.arch not in wanted.arch:
         problem = f"the processor is {machine.arch}, but {recipe} is for {', '.join(wanted.arch)}"
         yield Problem("arch", "run", problem, "Use another recipe")
-    if wanted.glibc and is_older(machine.glibc, wanted.glibc):
-        problem = f"glibc is {machine.glibc}, but the wheels of {recipe} need {wanted.glibc}"
-        yield Problem("glibc", "run", problem, "Use a newer system or wheels of your own")
+    yield from check_glibc(service, machine.glibc)
     python = machine.pythons[service.python]
+    if service.image:
+        return
     if not python:
         problem = f"there is no Python {service.python} that the engines' user can run"
         yield Problem("python", "run", problem, "Install one beside the system's and name it under hosts: as python:")
@@ -59,6 +61,9 @@ def missing_packages(services: Iterable[Service], machine: Machine, proxy: bool,
     apt, tools = machine.package_manager != "dnf", machine.tools
     names = ["haproxy"] if proxy and not tools["haproxy"] else []
     for service in services:
+        if service.image:
+            names += ["podman"] if engine_for(service, machine) == "podman" and not tools.get("podman") else []
+            continue
         names += service.os_packages.apt if apt else service.os_packages.dnf
         if not tools["git"] and any(not patch.lru_cache for patch in service.patches.values()):
             names.append("git")

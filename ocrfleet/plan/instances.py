@@ -3,13 +3,14 @@
 import json
 from dataclasses import dataclass
 
-from ocrfleet.core.accelerators import ACCELERATORS, Hardware
-from ocrfleet.core.argv import serve_argv
+from ocrfleet.core.accelerators import ACCELERATORS, Hardware, Launch
 from ocrfleet.core.artifacts import digest
+from ocrfleet.core.engines import Command, command
 from ocrfleet.core.placement import cpu_sets, loopback_port
 from ocrfleet.core.release import Release
 from ocrfleet.core.snapshot import Snapshot
 from ocrfleet.onhost import layout
+from ocrfleet.plan import containers
 from ocrfleet.plan.render import render
 
 # CANN's scripts add to these, so a site's value goes in front of theirs and never replaces it.
@@ -48,53 +49,74 @@ class Setting:
         cpus = cpu_sets(list(self.hardware.devices), self.hardware.near_cpus, self.snapshot.machine.cpus)
         return {number: self.instance(number, chosen.index(number), cpus.get(number)) for number in usable}
 
+    def engine_files(self, number: int, port: int, launch: Launch, cpus: str | None) -> dict[str, str]:
+        """The launcher, and the configuration that its engine reads."""
+        release, container = self.release, self.release.container
+        command = engine_command(self.service, number, release, self.hardware, self.weights, port)
+        home = str(layout.container_home(self.service) if container else layout.HOMES / self.service)
+        # The runtime is read-only, so bytecode is kept with the other caches.
+        env = {"HOME": home, "PYTHONPYCACHEPREFIX": f"{home}/bytecode", "PYTHONUNBUFFERED": "1"}
+        env |= release.env | (launch.container_env if container else launch.env)
+        env["VLLM_PORT"] = str(loopback_port(self.base_port, number) + 1)
+        programs = [] if container else [f"{self.runtime}/bin"]
+        paths = {"PATH": programs, "LD_LIBRARY_PATH": launch.libraries}
+        paths = {name: [*paths.get(name, []), *filter(None, [env.pop(name, "")])] for name in SEARCH_PATHS}
+        script = render(
+            "launch",
+            scripts=launch.container_scripts if container else launch.scripts,
+            env=env,
+            paths={name: ":".join(folders) for name, folders in paths.items() if folders},
+            argv=["/".join([*programs, command.argv[0]]), *command.argv[1:]],
+        )
+        if not container:
+            return {"launch": script, **command.files}
+        trees = self.runtime, self.weights
+        outside = containers.launcher(self.service, number, container, launch, trees, cpus, key=bool(release.vlm))
+        return {"launch": outside, "inside": script, **command.files}
+
     def instance(self, number: int, index: int, cpus: str | None) -> Instance:
         release, machine, device = self.release, self.snapshot.machine, self.hardware.devices[number]
         launch = ACCELERATORS[release.accelerator].launch(machine, number, device)
-        internal = loopback_port(self.base_port, number)
-        direct = release.direct_port is not None
-        port = internal if release.direct_port is None else release.direct_port + index
-        home = f"{layout.HOMES}/{self.service}"
-        # The runtime is read-only, so bytecode is kept with the other caches.
-        env = {"HOME": home, "PYTHONPYCACHEPREFIX": f"{home}/bytecode", "PYTHONUNBUFFERED": "1"}
-        env |= release.env | launch.env | {"VLLM_PORT": str(internal + 1)}
-        paths = {"PATH": [f"{self.runtime}/bin"], "LD_LIBRARY_PATH": launch.libraries}
-        paths = {name: [*paths.get(name, []), *filter(None, [env.pop(name, "")])] for name in SEARCH_PATHS}
-        program, *arguments = serve_argv(release.flags, self.weights, "0.0.0.0" if direct else "127.0.0.1", port)
+        direct_port = release.direct_port
+        port = loopback_port(self.base_port, number) if direct_port is None else direct_port + index
         settings = {
             "format": layout.FORMAT,
             "port": port,
-            "direct": direct,
+            "direct": direct_port is not None,
             "card": device.card,
             "runtime": self.runtime,
             "weights": self.weights,
             "memory_gauge": launch.memory_gauge,
-            **release.model_dump(mode="json", include={"accelerator", "model", "gate", "start_timeout"}),
-        }
-        files = {
-            "launch": render(
-                "launch",
-                scripts=launch.scripts,
-                env=env,
-                paths={name: ":".join(folders) for name, folders in paths.items() if folders},
-                argv=[f"{self.runtime}/bin/{program}", *arguments],
+            "container": release.container and release.container.engine,
+            **release.model_dump(
+                mode="json", include={"accelerator", "engine", "model", "vlm", "gate", "start_timeout"}
             ),
-            "unit": render(
-                "replica.service",
-                service=self.service,
-                device=number,
-                agent=agent_command(self.root, self.snapshot),
-                root=self.root,
-                home=home,
-                groups=machine.node_groups if launch.env else [],
-                cpus=cpus,
-                before=launch.before,
-                low_port=port < 1024,
-            ),
-            "replica.json": json.dumps(settings, sort_keys=True),
         }
+        unit = render(
+            "replica.service",
+            service=self.service,
+            device=number,
+            agent=agent_command(self.root, self.snapshot),
+            root=self.root,
+            home=layout.HOMES / self.service,
+            groups=machine.node_groups if launch.env else [],
+            cpus=cpus,
+            before=launch.before,
+            low_port=port < 1024,
+            container=settings["container"],
+            client_key=bool(release.vlm),
+        )
+        files = self.engine_files(number, port, launch, cpus)
+        files |= {"unit": unit, "replica.json": json.dumps(settings, sort_keys=True)}
         kind = f"{device.name} on {machine.arch}"
         return Instance(f"{self.folder}/{number}-{digest(files)}", files, device.card, port, kind)
+
+
+def engine_command(service: str, number: int, release: Release, hardware: Hardware, weights: str, port: int) -> Command:
+    alone = len(hardware.devices) == 1
+    flags = ACCELERATORS[release.accelerator].fitted_flags(release.flags, hardware.devices[number], alone)
+    folder = containers.INSTANCE if release.container else f"{layout.SERVICES}/{service}/{number}/current"
+    return command(release, flags, weights, folder, "127.0.0.1" if release.direct_port is None else "0.0.0.0", port)
 
 
 def agent_command(root: str, snapshot: Snapshot) -> str:

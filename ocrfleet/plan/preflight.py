@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 from ocrfleet.core.accelerators import ACCELERATORS, Hardware
 from ocrfleet.core.artifacts import Platform
+from ocrfleet.core.compatibility import wheel_glibc
 from ocrfleet.core.findings import Problem
 from ocrfleet.core.placement import BLOCKS, free_block, loopback_port
 from ocrfleet.core.site import Service, Site
 from ocrfleet.core.snapshot import Snapshot
-from ocrfleet.core.versions import is_older, version_key
+from ocrfleet.core.versions import version_key
 from ocrfleet.onhost.layout import proxy_unit
-from ocrfleet.plan import device_checks, host_checks
+from ocrfleet.plan import containers, device_checks, host_checks
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,13 @@ class Fit:
 
     @property
     def platform(self) -> Platform:
-        machine, wanted = self.snapshot.machine, self.service.requires.glibc
+        machine = self.snapshot.machine
         cards = [self.hardware.devices[number].compute_capability for number in self.usable]
         return Platform(
             arch=machine.arch,
-            # With an older one, preflight has stopped the run unless the user waived it.
-            glibc=wanted if wanted and is_older(machine.glibc, wanted) else machine.glibc,
+            glibc=wheel_glibc(self.service, machine.glibc),
             python=self.service.python,
+            chip=next((self.hardware.devices[number].generation for number in self.usable), None),
             compute_capability=min(filter(None, cards), key=version_key, default=None),
         )
 
@@ -78,6 +79,8 @@ def examine(site: Site, service: Service, host: str, snapshot: Snapshot, waived:
         *host_checks.check_platform(service, machine),
         *accelerator.check_host(service, machine, hardware),
     ]
+    if engine := containers.engine_for(service, machine):
+        problems += [*containers.check_engine(service, machine), *accelerator.check_container(engine, machine)]
     if hardware.devices:
         problems += [
             each for number in chosen for each in device_checks.check_device(service, number, hardware, snapshot)

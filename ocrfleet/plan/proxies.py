@@ -16,6 +16,8 @@ from ocrfleet.plan.render import render
 
 # vLLM's usual max-num-seqs. More requests than that wait in the proxy, where any replica can take them.
 DEFAULT_CONCURRENCY = 256
+# A pipeline parses one document at a time, while the next one arrives.
+PIPELINE_CONCURRENCY = 2
 # A front lists this many devices, in use or not, so that adding one needs no reload.
 LISTED_DEVICES = 16
 
@@ -32,6 +34,7 @@ class Route(Model):
     port: int
     max_body_mb: int
     members: dict[str, Member]
+    engine: str = "vllm"
 
 
 @dataclass(frozen=True)
@@ -72,11 +75,12 @@ def install_call(
 def front_call(
     service: Service, devices: Collection[int], base_port: int, root: str, snapshot: Snapshot, tls: Certificate
 ) -> Call | None:
-    concurrency = service.serve.get("max-num-seqs")
+    concurrency = PIPELINE_CONCURRENCY if service.engine == "pipeline" else service.serve.get("max-num-seqs")
     count = max(LISTED_DEVICES, max(devices, default=0) + 1)
     config = render(
         "front.cfg",
         name=service.name,
+        engine=service.engine,
         port=service.port,
         tls=tls.enabled,
         max_body_mb=service.max_body_mb,
@@ -106,7 +110,9 @@ def wanted_routes(
             if known:
                 members |= {h: each for h, each in known.members.items() if h in members and h not in survey.snapshots}
             port = service.gateway_port or service.port
-            routes[name] = Route(model=service.model, port=port, max_body_mb=service.max_body_mb, members=members)
+            routes[name] = Route(
+                model=service.model, port=port, max_body_mb=service.max_body_mb, members=members, engine=service.engine
+            )
     return routes
 
 
@@ -117,7 +123,7 @@ def gateway_call(routes: Mapping[str, Route], root: str, snapshot: Snapshot, tls
     pools: dict[str, dict[str, Member]] = {}
     for name, route in sorted(routes.items()):
         pool = f"pool-{digest(route.model)}"
-        listeners[route.port] = {"pool": pool, "max_body_mb": route.max_body_mb}
+        listeners[route.port] = {"pool": pool, "max_body_mb": route.max_body_mb, "engine": route.engine}
         # The address is in the name, since HAProxy's saved state would otherwise bring an old one back.
         servers = {
             f"{name}.{host}.{digest(each.model_dump())[:6]}": each for host, each in sorted(route.members.items())

@@ -6,6 +6,8 @@ import json
 from collections.abc import Iterable
 
 from ocrfleet.core.artifacts import Blob, Runtime, Weights
+from ocrfleet.core.images import pull_source
+from ocrfleet.core.site import Mirrors
 from ocrfleet.core.snapshot import Snapshot
 from ocrfleet.facts.program import agent_archive
 from ocrfleet.onhost.files import sha256
@@ -51,19 +53,23 @@ def prepare_call(root: str, snapshot: Snapshot) -> Call | None:
     return Call(summary, "base.prepare", arguments)
 
 
-def runtime_call(setting: Setting, runtime: Runtime, installer: Blob, python: str) -> Call:
-    blobs = (installer, *runtime.blobs)
+def runtime_call(setting: Setting, runtime: Runtime, installer: Blob, python: str, mirrors: Mirrors) -> Call:
+    blobs = (installer, *runtime.blobs) if runtime.wheels or runtime.edits or not runtime.image else ()
     patches = f", patched with {', '.join(edit.name for edit in runtime.edits)}" if runtime.edits else ""
     sent = size(bytes_to_send(blobs, setting.snapshot))
     arguments = {
         "root": setting.root,
         "path": setting.runtime,
-        "python": python,
         "installer": installer.sha256,
         **runtime.model_dump(include={"wheels", "edits"}),
     }
-    summary = f"build the runtime {runtime.id} from {len(runtime.wheels)} wheels{patches} (sends {sent})"
-    return Call(summary, "runtime.build", arguments, blobs)
+    contents = f"{len(runtime.wheels)} wheels{patches} (sends {sent})"
+    if not (runtime.image and setting.release.container):
+        summary = f"build the runtime {runtime.id} from {contents}"
+        return Call(summary, "runtime.build", {**arguments, "python": python}, blobs)
+    source, plain_http = pull_source(runtime.image, mirrors.registry)
+    arguments |= {"engine": setting.release.container.engine, "source": source, "plain_http": plain_http}
+    return Call(f"pull {runtime.image}{f' and add {contents}' if blobs else ''}", "images.build", arguments, blobs)
 
 
 def weights_call(setting: Setting, weights: Weights) -> Call:

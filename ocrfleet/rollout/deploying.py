@@ -13,7 +13,7 @@ from ocrfleet.core.keys import KeySet, newest_keys
 from ocrfleet.core.site import Fleet, Site
 from ocrfleet.onhost.audit import now
 from ocrfleet.plan.deploy import DeployPlanner
-from ocrfleet.plan.model import Survey
+from ocrfleet.plan.model import Call, Phase, Plan, Survey
 from ocrfleet.plan.proxies import Certificate
 from ocrfleet.plan.wants import site_wants
 from ocrfleet.rollout import key_file
@@ -46,9 +46,29 @@ def fleet_keys(fleet: Fleet, survey: Survey) -> KeySet:
     return newest_keys(each.keys for each in read_installations(fleet, others, fleet.ssh.timeout)[0].values())
 
 
+def with_client_keys(site: Site, survey: Survey, keys: KeySet, plan: Plan) -> KeySet:
+    """Each host of a pipeline has a key of its own, so that rotating the clients' key restarts nothing."""
+    holders = {host for service in site.services.values() if service.vlm for host in service.hosts}
+    # One that has left may still be draining, so its key goes in the run after.
+    serving = {
+        host
+        for host, found in survey.snapshots.items()
+        for service in found.services.values()
+        for each in service.replicas.values()
+        if each.engine == "pipeline"
+    }
+    keys = keys.keeping([key for key in keys.keys if key.holder in (None, *holders, *serving)])
+    for host in sorted(holders & survey.snapshots.keys()):
+        if survey.snapshots[host].client_key not in {key.sha256 for key in keys.keys}:
+            secret = key_file.new_key()
+            keys = keys.adding(secret, now(), holder=host)
+            plan.add(host, Phase.KEYS, Call("make a key for its pipelines", "base.set_client_key", {"key": secret}))
+    return keys
+
+
 def deploy_run(state: State, site: Site, services: list[str], waived: Collection[str], repin: bool, deep: bool) -> Run:
     key, certificate = key_file.read_key(site), read_certificate(site)
-    sources = Sources(site, say, repin)
+    sources, services = Sources(site, say, repin), site.with_upstreams(services)
 
     hosts = list(dict.fromkeys([*(host for name in services for host in site.members[name]), *site.gateways]))
     survey = take_survey(state, site, hosts, services, site.root, partial(site_wants, site, services), deep)
@@ -66,7 +86,7 @@ def deploy_run(state: State, site: Site, services: list[str], waived: Collection
         plan.notes.append(f"the fleet does not accept the key in {key_file.key_source(site)}. See: ocrfleet key --help")
     if made:
         plan.notes.append(f"a new API key goes into {key_file.key_path(site)}")
-    planner.complete(sources, keys)
+    planner.complete(sources, with_client_keys(site, survey, keys, plan))
 
     def before() -> Mapping[str, Path]:
         paths = sources.fetch({blob for calls in plan.calls.values() for call in calls for blob in call.blobs})

@@ -55,27 +55,34 @@ class Proxy:
         sockets = [each for port in self.ports for each in self.remote.listeners(port, self.unit)]
         return ", ".join(f"{each.address}:{each.port}" for each in sockets)
 
-    def expect(self, status: int, path: str, key: str | None, what: str) -> None:
-        for port in self.ports:
-            # First, so that no stranger is sent the key.
-            self.remote.listeners(port, self.unit)
-            found, _ = self.remote.request(port, path, self.site.ssh.timeout, key=key, tls=self.tls)
-            require(found == status, f"{path} on port {port} answers {found}, not {status}, {what}")
+    def keyed_route(self, port: int) -> str:
+        """A pipeline has no route that costs nothing, so the proxy's own stands in."""
+        pipelines = [each for each in self.site.services.values() if each.engine == "pipeline"]
+        return "/metrics" if any(port in (each.port, each.gateway_port) for each in pipelines) else "/v1/models"
+
+    def expect(self, status: int, path: str, key: str | None, what: str, port: int) -> None:
+        # First, so that no stranger is sent the key.
+        self.remote.listeners(port, self.unit)
+        found, _ = self.remote.request(port, path, self.site.ssh.timeout, key=key, tls=self.tls)
+        require(found == status, f"{path} on port {port} answers {found}, not {status}, {what}")
 
     def refuses(self) -> str:
-        self.expect(401, "/v1/models", None, "without a key")
-        self.expect(401, "/v1/models", "not-the-key", "to a wrong key")
+        for port in self.ports:
+            self.expect(401, self.keyed_route(port), None, "without a key", port)
+            self.expect(401, self.keyed_route(port), "not-the-key", "to a wrong key", port)
         return "401 without a key, and to a wrong one"
 
     def accepts(self) -> str:
         if not self.key or self.drained:
             raise Skip("its replicas are drained" if self.key else "this controller has no API key")
-        self.expect(200, "/v1/models", self.key, "to this controller's key")
+        for port in self.ports:
+            self.expect(200, self.keyed_route(port), self.key, "to this controller's key", port)
         return "200 to this controller's key"
 
     def hides_routes(self) -> str:
         for path in UNLISTED:
-            self.expect(404, path, self.key, "though it is no listed route")
+            for port in self.ports:
+                self.expect(404, path, self.key, "though it is no listed route", port)
         return f"404 for {', '.join(UNLISTED)}"
 
     def checks(self) -> Iterator[tuple[str, Callable[[], str]]]:
@@ -104,6 +111,7 @@ def gateway(remote: Remote, site: Site, key: str | None) -> Proxy | None:
             model=service.model,
             port=service.gateway_port or service.port,
             max_body_mb=service.max_body_mb,
+            engine=service.engine,
             members={host: Member(address=address(site, host), port=service.port) for host in service.hosts},
         )
         for name, service in site.services.items()

@@ -9,6 +9,7 @@ from typing import Any
 
 from testinfra.host import Host
 
+from ocrfleet.onhost.layout import replica_unit
 from ocrfleet.verification.backend import Backend
 from ocrfleet.verification.check import Failure, require
 from ocrfleet.verification.remembered import remembered
@@ -72,7 +73,13 @@ class Remote:
     def owners(self) -> dict[int, str]:
         """The unit of each of our processes."""
         listing = self.host.run("grep -Hs ocrfleet- /proc/[0-9]*/cgroup").stdout
-        return {int(pid): unit for pid, unit in OWNER.findall(listing)}
+        owners = {int(pid): unit for pid, unit in OWNER.findall(listing)}
+        # A container's cgroup has its id, and lies outside the unit's.
+        ids = self.host.run("grep -Hs . /run/ocrfleet/*/*.cid").stdout
+        for service, device, name in re.findall(r"^/run/ocrfleet/(.+)/(\d+)\.cid:(\w+)$", ids, re.MULTILINE):
+            inside = self.host.run("grep -ls %s /proc/[0-9]*/cgroup", name).stdout
+            owners |= dict.fromkeys(map(int, re.findall(r"\d+", inside)), replica_unit(service, int(device)))
+        return owners
 
     @remembered
     def sockets(self) -> list[Socket]:

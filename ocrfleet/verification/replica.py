@@ -1,19 +1,19 @@
 """One replica: its unit, its process and its port, and whether it reads."""
 
 import base64
-import json
 import random
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
 from ocrfleet.core.accelerators import Hardware
-from ocrfleet.core.argv import serve_argv
+from ocrfleet.core.argv import flags_by_name
 from ocrfleet.core.artifacts import digest
-from ocrfleet.core.release import Release, changed_names, flags_by_name
+from ocrfleet.core.release import Release, changed_names
 from ocrfleet.onhost import gate, layout
+from ocrfleet.onhost.errors import HostError
 from ocrfleet.plan import pages
-from ocrfleet.plan.instances import SEARCH_PATHS
+from ocrfleet.plan.instances import SEARCH_PATHS, engine_command
 from ocrfleet.verification import units
 from ocrfleet.verification.check import Failure, Skip, refuse, require
 from ocrfleet.verification.remembered import remembered
@@ -60,7 +60,12 @@ class Replica:
         pid = self.remote.unit(self.unit)["MainPID"]
         if pid == "0":
             raise Skip("its unit is not running")
-        return pid
+        return self.inspect("State.Pid") if self.release.container else pid
+
+    def inspect(self, field: str) -> str:
+        assert self.release.container
+        name = layout.container_name(self.service, self.device)
+        return self.remote.output(self.release.container.engine, "inspect", f"--format={{{{.{field}}}}}", name).strip()
 
     @remembered
     def environ(self) -> dict[str, str]:
@@ -84,10 +89,19 @@ class Replica:
     def argv(self) -> str:
         """Differences go by name alone, here and for the environment: a value may be a secret."""
         found = self.remote.text(f"/proc/{self.pid}/cmdline").split("\0")[:-1]
-        program, *arguments = serve_argv(self.release.flags, self.settings["weights"], self.address, self.port)
-        program = f"{self.settings['runtime']}/bin/{program}"
-        require(program in found, f"pid {self.pid} does not run {program}")
-        found = found[found.index(program) + 1 :]
+        if self.device not in self.hardware.devices:
+            raise Skip("the device is not there")
+        wanted = engine_command(
+            self.service, self.device, self.release, self.hardware, self.settings["weights"], self.port
+        )
+        refuse(
+            f"{name} differs from the release" for name, text in wanted.files.items() if self.files.get(name) != text
+        )
+        name, *arguments = wanted.argv
+        program = f"/{name}" if self.release.container else f"{self.settings['runtime']}/bin/{name}"
+        start = next((index for index, word in enumerate(found) if word.endswith(program)), None)
+        require(start is not None, f"pid {self.pid} does not run {program}")
+        found = found[(start or 0) + 1 :]
         names = changed_names(flags_by_name(found), flags_by_name(arguments))
         require(found == arguments, f"pid {self.pid} differs from the release in {names or 'its model folder'}")
         return f"pid {self.pid} runs {program}"
@@ -102,6 +116,9 @@ class Replica:
         return ", ".join(wanted)
 
     def user(self) -> str:
+        if self.release.container:
+            require(self.pid and self.inspect("HostConfig.Privileged") == "false", "its container is privileged")
+            return "an unprivileged container"
         uid = self.remote.host.user(layout.ENGINE_USER).uid
         status = dict(line.split(":", 1) for line in self.remote.text(f"/proc/{self.pid}/status").splitlines())
         found = status["Uid"].split()
@@ -123,17 +140,12 @@ class Replica:
 
     def misreading(self, text: str) -> str | None:
         rules = self.release.gate
-        link = "data:image/png;base64," + base64.b64encode(pages.draw(text, rules.size)).decode()
-        content: list[object] = [{"type": "image_url", "image_url": {"url": link}}]
-        content += [{"type": "text", "text": rules.prompt}] if rules.prompt else []
-        messages = [{"role": "user", "content": content}]
-        body = {"model": self.release.model, "messages": messages, "temperature": 0, "max_tokens": rules.max_tokens}
-        status, reply = self.remote.request(self.port, "/v1/chat/completions", rules.timeout, body=body)
+        image = base64.b64encode(pages.draw(text, rules.size)).decode()
+        path, body = gate.question(self.release.model_dump(), image)
         try:
-            choice = json.loads(reply)["choices"][0]
-            read, capped = choice["message"]["content"] or "", choice.get("finish_reason") == "length"
-        except (ValueError, LookupError, TypeError):
-            raise Failure(f"a page got HTTP {status}: {reply[:300]}") from None
+            read, capped = gate.answer(*self.remote.request(self.port, path, rules.timeout, body=body))
+        except HostError as error:
+            raise Failure(str(error)) from None
         return gate.judge(text, read, capped, rules.max_error)
 
     def reads(self) -> str:

@@ -11,7 +11,9 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from ocrfleet.core.artifacts import Blob, Edit, Runtime
+from ocrfleet.core.release import Release
 from ocrfleet.core.site import Service
+from ocrfleet.onhost.containers import RECORD
 from ocrfleet.onhost.patches import as_written
 from ocrfleet.onhost.store import blob_path
 from ocrfleet.verification.check import Failure, Skip, refuse, require
@@ -109,7 +111,22 @@ def runtime_files(runtime: Runtime, tree: RuntimeTree) -> str:
     return f"{len(tree.contents)} files match the seal"
 
 
-def checks(service: Service, runtime: Runtime, root: str) -> Iterator[tuple[str, Callable[[RuntimeTree], str]]]:
+def image(release: Release, tree: RuntimeTree) -> str:
+    """An image's id is the hash of its content, wheels and patches included."""
+    tree.require_id(release.runtime)
+    refuse(tree.unsealed())
+    record = tree.remote.record(f"{tree.path}/{RECORD}")
+    found = tree.remote.output(record["engine"], "image", "inspect", "--format={{.Id}}", record["tag"]).strip()
+    require(found == record["id"], f"the image {record['tag']} was replaced")
+    return f"{record['tag']}, made from {release.image}"
+
+
+def checks(
+    service: Service, runtime: Runtime, release: Release, root: str
+) -> Iterator[tuple[str, Callable[[RuntimeTree], str]]]:
+    if release.container:
+        yield "image", partial(image, release)
+        return
     yield "packages", partial(package_versions, runtime)
     nightly = {canonicalize_name(name) for name, package in service.packages.items() if package.member}
     for wheel in runtime.wheels:

@@ -5,14 +5,17 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
-from ocrfleet.core.accelerators import ACCELERATORS
+from ocrfleet.core.accelerators import ACCELERATORS, Launch
 from ocrfleet.core.artifacts import Platform, Runtime, Weights
 from ocrfleet.core.placement import loopback_port
 from ocrfleet.core.release import Release, release_for
 from ocrfleet.core.site import Service, Site
 from ocrfleet.core.snapshot import Snapshot
+from ocrfleet.facts.addresses import address
 from ocrfleet.onhost import layout
+from ocrfleet.plan.containers import engine_for
 from ocrfleet.plan.device_checks import check_presence, chosen_devices
+from ocrfleet.plan.pipelines import upstream_of
 from ocrfleet.plan.preflight import Fit
 from ocrfleet.verification import machine, proxies, runtime, torch_checks, trees, units
 from ocrfleet.verification.check import Check, Failure, Skip, raising, require
@@ -26,9 +29,10 @@ Wanted = Callable[[Service, Platform], tuple[Runtime, Weights]]
 
 class ServiceOnHost:
     def __init__(self, remote: Remote, site: Site, service: Service, key: str | None) -> None:
-        self.remote, self.site, self.service, self.key = remote, site, service, key
+        self.remote, self.site, self.key = remote, site, key
         self.accelerator = ACCELERATORS[service.accelerator]
         self.machine = machine.read_machine(remote, self.accelerator)
+        self.service = service.on(self.machine.arch)
         self.hardware = self.accelerator.hardware(self.machine, [] if service.devices == "all" else service.devices)
         self.folder = layout.SERVICES / service.name
         self.names = remote.host.run("ls -- %s", str(self.folder)).stdout.splitlines()
@@ -87,10 +91,16 @@ class ServiceOnHost:
     def on_weights(self, weights: Weights) -> str:
         return "; ".join(trees.weight_hashes(weights, tree) for tree in self.in_use("weights", trees.Tree))
 
+    def container_engine(self) -> str | None:
+        names = ("podman", "docker") if self.service.image else ()
+        tools = {name: name for name in names if self.remote.host.exists(name)}
+        return engine_for(self.service, self.machine.model_copy(update={"tools": tools}))
+
     def replica(self, number: int, release: Release, base: int) -> Replica:
         direct, device = release.direct_port, self.hardware.devices.get(number)
         port = loopback_port(base, number) if direct is None else direct + self.chosen.index(number)
-        env = self.accelerator.launch(self.machine, number, device).env if device else {}
+        launch = self.accelerator.launch(self.machine, number, device) if device else Launch()
+        env = launch.container_env if release.container else launch.env
         return Replica(self.remote, self.service.name, number, release, port, self.hardware, env)
 
     def replica_checks(self, replica: Replica, packages: Sequence[str]) -> Iterator[tuple[str, Callable[[], str]]]:
@@ -125,7 +135,9 @@ class ServiceOnHost:
         snapshot = Snapshot(machine=self.machine)
         fit = Fit(service, self.remote.name, snapshot, self.hardware, self.chosen, base, [], list(drained))
         built, weights = wanted(service, fit.platform)
-        release, packages = release_for(service, built, weights), list(map(runtime.package_of, built.wheels))
+        vlm = upstream_of(service, site, partial(address, site))
+        release = release_for(service, built, weights, self.container_engine(), vlm)
+        packages = list(map(runtime.package_of, built.wheels))
         for number in sorted({*self.chosen, *self.deployed} - drained.keys()):
             if number in self.chosen and number in self.deployed:
                 self.replicas.append(self.replica(number, release, base))
@@ -138,6 +150,6 @@ class ServiceOnHost:
             idle = len(drained) == len(self.chosen)
             front = proxies.front(self.remote, site, self.key, service, self.chosen, base, idle)
             yield from (check(*each) for each in front.checks())
-        for name, run in runtime.checks(service, built, site.root):
+        for name, run in runtime.checks(service, built, release, site.root):
             yield check(name, partial(self.on_runtimes, run))
         yield check("weights", partial(self.on_weights, weights))

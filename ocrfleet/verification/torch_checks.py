@@ -21,18 +21,21 @@ SECONDS = 300
 
 
 def as_engine(replica: Replica, *arguments: str) -> dict[str, Any]:
-    runtime, user = replica.settings["runtime"], layout.ENGINE_USER
-    setup, found, _ = replica.files.get("launch", "").rpartition(f"\nexec {shlex.quote(f'{runtime}/bin/vllm')} ")
-    require(found, f"{replica.instance}/launch does not start {runtime}/bin/vllm")
-    python = shlex.join([f"{runtime}/bin/python", "-B", "-c", script("accelerator"), *arguments])
-    groups = [user, *replica.remote.unit(replica.unit).get("SupplementaryGroups", "").split()]
-    options = [word for group in groups for word in ("-G", group)]
-    # The launcher may hold secrets, so it goes on standard input. This user cannot write to the runtime.
-    output = replica.remote.output(
-        *("runuser", "-u", user, "-g", user, *options, "--", "env", "-i", SYSTEM_PATH, f"USER={user}", "bash", "-s"),
-        stdin=f'{{\n{setup}\ncd "$HOME" && exec {python}\n}} </dev/null\n'.encode(),
-        timeout=SECONDS,
-    )
+    container, user = replica.release.container, layout.ENGINE_USER
+    launcher = "inside" if container else "launch"
+    program = "" if container else shlex.quote(f"{replica.settings['runtime']}/bin/")
+    setup, found, _ = replica.files.get(launcher, "").rpartition(f"\nexec {program}")
+    require(found, f"{replica.instance}/{launcher} starts no engine")
+    python = shlex.join([f"{program}python3", "-B", "-c", script("accelerator"), *arguments])
+    if container:
+        enter = [container.engine, "exec", "-i", layout.container_name(replica.service, replica.device)]
+    else:
+        groups = [user, *replica.remote.unit(replica.unit).get("SupplementaryGroups", "").split()]
+        options = [word for group in groups for word in ("-G", group)]
+        enter = ["runuser", "-u", user, "-g", user, *options, "--", "env", "-i", SYSTEM_PATH, f"USER={user}"]
+    # The launcher may hold secrets, so it goes on standard input.
+    stdin = f'{{\n{setup}\ncd "$HOME" && exec {python}\n}} </dev/null\n'.encode()
+    output = replica.remote.output(*enter, "bash", "-s", stdin=stdin, timeout=SECONDS)
     for line in output.splitlines():
         if line.startswith('{"python"'):
             return dict(json.loads(line))
@@ -41,7 +44,11 @@ def as_engine(replica: Replica, *arguments: str) -> dict[str, Any]:
 
 def python_runs(replica: Replica, wanted: str) -> str:
     version = as_engine(replica)["python"]
-    require(version.startswith(f"{wanted}."), f"the runtime's Python is {version}, but {wanted} is wanted")
+    # An image brings its own.
+    require(
+        replica.release.container or version.startswith(f"{wanted}."),
+        f"the runtime's Python is {version}, but {wanted} is wanted",
+    )
     return f"Python {version}"
 
 
@@ -51,7 +58,13 @@ def imports(replica: Replica, module: str) -> str:
 
 def multiplies(replica: Replica) -> str:
     kind, module = TORCH_DEVICES[replica.release.accelerator]
-    found = as_engine(replica, "--import", module, "--device", kind)
+    try:
+        found = as_engine(replica, "--import", module, "--device", kind)
+    except Failure as error:
+        # Nothing lists an image's packages beforehand.
+        if replica.release.container and "No module named 'torch'" in str(error):
+            raise Skip("the image has no torch") from None
+        raise
     require(found.get("visible", 1) == 1, f"torch sees {found.get('visible')} devices, not one")
     return f"torch {found['torch']} multiplied on {found['device']}"
 
@@ -61,6 +74,8 @@ def checks(
 ) -> Iterator[tuple[str, Callable[[], str]]]:
     """Imports take many seconds and depend on no card, so only a host's `first` replica has them."""
     skip = None if "torch" in packages else raising(Skip("the runtime's wanted packages have no torch"))
+    if replica.release.container and replica.release.engine != "pipeline":
+        skip = None
     if first:
         yield "python", partial(python_runs, replica, python)
         for package, module in EXTENSIONS.items():

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from ocrfleet.core import npu_smi
 from ocrfleet.core.accelerators.base import Accelerator, Hardware, Launch
+from ocrfleet.core.compatibility import UNTRIED, container_advice, declared_stack, has_own_wheel, is_untried_cann
 from ocrfleet.core.device import Device
 from ocrfleet.core.findings import Problem
 from ocrfleet.core.placement import parse_cpus
@@ -14,6 +15,12 @@ from ocrfleet.core.snapshot import Machine
 from ocrfleet.core.versions import is_older
 
 HOME = "/usr/local/Ascend"
+DRIVER_MOUNTS = [
+    "/usr/local/dcmi",
+    "/usr/local/bin/npu-smi",
+    "/etc/ascend_install.info",
+    *(f"{HOME}/driver/{name}" for name in ("lib64", "version.info", "tools/hccn_tool")),
+]
 VERSION_LINES = {"driver": r"^Version=(\S+)", "cann": r"^version=(\S+)", "nnal": r"^\s*Ascend-cann-atb\s*:\s*(\S+)"}
 
 
@@ -63,23 +70,32 @@ class Ascend(Accelerator):
         return Hardware(devices, {number: parse_cpus(cpus) for number, cpus in topology.items()}, problems)
 
     def check_host(self, service: Service, machine: Machine, hardware: Hardware) -> Iterator[Problem]:
-        driver, cann, nnal = (installed_version(machine, part) for part in ("driver", "cann", "nnal"))
-        wanted = service.requires
+        driver, stack = installed_version(machine, "driver"), declared_stack(service)
+        oldest = service.requires.driver or (stack.driver if stack else None)
         if not driver:
             yield Problem("driver", "run", f"{HOME}/driver/version.info names no driver", "Install the driver")
-        elif wanted.driver and is_older(driver, wanted.driver):
+        elif oldest and is_older(driver, oldest):
             # Upstream names no minimum, so this is no reason to refuse.
-            problem = f"the driver is {driver}, and {service.recipe} is known to run on {wanted.driver} and later"
+            problem = f"the driver is {driver}, and {service.recipe} is known to run on {oldest} and later"
             yield Problem("driver", "warning", problem, "Upgrade it if engines fail to start")
+        # An image brings its own CANN.
+        if not service.image:
+            yield from self._check_cann(service, machine, service.requires.cann or (stack.cann if stack else None))
+
+    def _check_cann(self, service: Service, machine: Machine, wanted: str | None) -> Iterator[Problem]:
+        cann, nnal = installed_version(machine, "cann"), installed_version(machine, "nnal")
         if not cann or not machine.files["cann-env"]:
-            problem = f"CANN is not in {HOME}, and {service.recipe} needs {wanted.cann or 'it'}"
+            problem = f"CANN is not in {HOME}, and {service.recipe} needs {wanted or 'it'}"
             yield Problem("cann-version", "run", problem, "Install it")
-        elif wanted.cann and cann.lower() != wanted.cann.lower():
-            problem = f"CANN is {cann}, but {service.recipe} needs {wanted.cann}"
+        elif wanted and is_untried_cann(cann, wanted):
+            problem = f"CANN is {cann}, which is newer than the {wanted} that {service.recipe} is made for"
+            yield Problem("cann-version", "warning", problem, UNTRIED)
+        elif wanted and cann.lower() != wanted.lower():
+            problem = f"CANN is {cann}, but {service.recipe} needs {wanted}"
             yield Problem("cann-version", "run", problem, "Install it")
         if not nnal or not machine.files["nnal-env"]:
             yield Problem("nnal", "run", f"NNAL (libatb.so) is not in {HOME}/nnal", "Install CANN's nnal package")
-        elif cann and nnal.lower() not in (cann.lower(), (wanted.cann or "").lower()):
+        elif cann and nnal.lower() not in (cann.lower(), (wanted or "").lower()):
             yield Problem("nnal", "run", f"NNAL is {nnal}, but CANN is {cann}", "Install the same version of both")
 
     def check_chip(self, service: Service, device: Device) -> Iterator[Problem]:
@@ -91,13 +107,33 @@ class Ascend(Accelerator):
             yield Problem("chip", "warning", f"{device.name} is a chip that we do not know", "The gate will tell")
         elif chips and device.generation not in chips:
             problem = f"{device.name} is an {device.generation} chip, but {service.recipe} is for {', '.join(chips)}"
-            yield Problem("chip", "run", problem, "Use a recipe for it")
+            stack = declared_stack(service)
+            if service.image or (stack and device.generation not in stack.chips):
+                yield Problem("chip", "run", problem, "Use a recipe for it")
+            elif not has_own_wheel(service, "vllm-ascend"):
+                own = f"a vllm-ascend wheel built for {device.generation} under packages"
+                remedy = f"{container_advice(service)}, or name {own}" if device.generation == "A3" else f"Name {own}"
+                yield Problem("chip", "run", problem, remedy)
+
+    def fitted_flags(self, flags: Sequence[str], device: Device, alone: bool) -> list[str]:
+        """On A2 the plugin's CPU binding plans for each engine alone, and gives neighbours the same cores."""
+        if alone or device.generation != "A2":
+            return list(flags)
+        return [word.replace('"enable_cpu_binding":true', '"enable_cpu_binding":false') for word in flags]
 
     def launch(self, machine: Machine, number: int, device: Device) -> Launch:
         # Without the argument, ATB's script imports torch twice to learn the ABI.
         scripts = [(machine.files["cann-env"], []), (machine.files["nnal-env"], ["--cxx_abi=1"])]
         rows = rf"^\|\s*{device.card}\s+\S+\s*\|\s*[A-Za-z].*\n\|\s*{device.chip}\s.*?(\d+)\s*/\s*\d+\s*\|\s*$"
+        # A node has the card's number, or the chip's where a card has several.
+        node = device.card if device.generation == "A2" else number
+        options = [f"--device=/dev/{name}" for name in (f"davinci{node}", "davinci_manager", "devmm_svm", "hisi_hdc")]
         return Launch(
+            # A container numbers its own devices from 0.
+            container_env={"ASCEND_RT_VISIBLE_DEVICES": "0"},
+            container_scripts=[[f"{HOME}/ascend-toolkit/set_env.sh"], [f"{HOME}/nnal/atb/set_env.sh", "--cxx_abi=1"]],
+            container_options={"docker": options, "podman": options},
+            container_mounts=DRIVER_MOUNTS,
             env={"ASCEND_RT_VISIBLE_DEVICES": str(number)},
             scripts=[[file.path, *arguments] for file, arguments in scripts if file],
             libraries=[f"{HOME}/driver/lib64{folder}" for folder in ("", "/common", "/driver")],

@@ -31,6 +31,11 @@ class Launch:
     before: list[str] = field(default_factory=list)
     # A command, and a pattern whose group finds the device's used MiB in its output.
     memory_gauge: dict[str, object] | None = None
+    # In a container: what replaces `env` and `scripts`, each engine's options, and the driver's files.
+    container_env: dict[str, str] = field(default_factory=dict)
+    container_scripts: list[list[str]] = field(default_factory=list)
+    container_options: dict[str, list[str]] = field(default_factory=lambda: {"docker": [], "podman": []})
+    container_mounts: list[str] = field(default_factory=list)
 
 
 class Accelerator(ABC):
@@ -50,6 +55,13 @@ class Accelerator(ABC):
 
     def check_host(self, service: Service, machine: Machine, hardware: Hardware) -> Iterator[Problem]:
         yield from ()
+
+    def check_container(self, engine: str, machine: Machine) -> Iterator[Problem]:
+        yield from ()
+
+    def fitted_flags(self, flags: Sequence[str], device: Device, alone: bool) -> list[str]:
+        """The release's flags for one replica, which may or may not be `alone` on its host."""
+        return list(flags)
 
     def check_chip(self, service: Service, device: Device) -> Iterator[Problem]:
         yield from ()

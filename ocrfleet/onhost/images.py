@@ -1,0 +1,86 @@
+"""A runtime that is a container image: pulled by digest, with wheels and patches laid over it once."""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+from . import containers, files, patches, runtime, system, trees
+from .errors import HostError
+from .layout import Json, agent_link, image_tag
+from .server import note
+
+PULL_SECONDS = 4 * 3600
+
+
+def pull(engine: str, source: str, plain_http: bool) -> None:
+    note(f"pulling {source}")
+    # Docker takes this from insecure-registries in its daemon.json instead.
+    options = ["--tls-verify=false"] if plain_http and engine == "podman" else []
+    try:
+        system.run([engine, "pull", *options, source], PULL_SECONDS)
+    except HostError as error:
+        raise HostError(f"{error}\nIf the host cannot reach that registry, name one in mirrors.registry") from None
+
+
+def derive(root: str, tree: Path, engine: str, source: str, job: Json) -> None:
+    note(f"making an image with {len(job['wheels'])} wheels and {len(job['edits'])} patches")
+    name = f"ocrfleet-build-{tree.name}"
+    files.write(tree / "job.json", json.dumps(job))
+    system.attempt([engine, "rm", "--force", name])
+    try:
+        options = ["--name", name, "--user=0", "--network=none", "--security-opt=label=disable", f"-v={root}:{root}:ro"]
+        inside = ["-I", "-B", agent_link(root), "images.inside", root, tree / "job.json"]
+        system.run([engine, "run", *options, "--entrypoint=python3", source, *inside], 3600)
+        system.run([engine, "commit", name, image_tag(tree.name)], 3600)
+    finally:
+        system.attempt([engine, "rm", "--force", name])
+
+
+def home_of(package: str) -> Path | None:
+    """The folder that holds a package: site-packages, or a checkout for one that is installed editable."""
+    spec = importlib.util.find_spec(package) if package.isidentifier() else None
+    folders = spec and spec.submodule_search_locations
+    return Path(next(iter(folders))).parent if folders else None
+
+
+def inside(root: str, job_file: str) -> None:
+    """Runs in the image, with its own Python."""
+    job = json.loads(Path(job_file).read_text(encoding="utf-8"))
+    if job["wheels"]:
+        with tempfile.TemporaryDirectory() as scratch:
+            target = ["--system", "--break-system-packages", "--python", sys.executable]
+            runtime.Installer(root, job["installer"], Path(scratch)).install(job["wheels"], target)
+        importlib.invalidate_caches()
+    for edit in job["edits"]:
+        patches.apply_with(root, Path(sys.executable), home_of, edit)
+
+
+def build(
+    root: str,
+    path: str,
+    engine: str,
+    source: str,
+    plain_http: bool,
+    installer: str,
+    wheels: list[Json],
+    edits: list[Json],
+) -> None:
+    tree = Path(path)
+    if trees.is_sealed(tree):
+        return
+    tag = image_tag(tree.name)
+    present = containers.image_id(engine, source)
+    record = {"engine": engine, "tag": tag, "source": source}
+    pulled = not present or any(other["pulled"] for other in containers.siblings(tree, source))
+    if not present:
+        pull(engine, source, plain_http)
+    with trees.building(tree, runtime.blob_hashes(installer, wheels, edits)):
+        if wheels or edits:
+            derive(root, tree, engine, source, {"installer": installer, "wheels": wheels, "edits": edits})
+        else:
+            system.run([engine, "tag", source, tag])
+        files.write_json(tree / containers.RECORD, {**record, "id": containers.image_id(engine, tag), "pulled": pulled})
