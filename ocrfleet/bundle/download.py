@@ -29,7 +29,7 @@ class Transient(FleetError):
 
 
 @memoised
-def _client() -> httpx.Client:
+def client() -> httpx.Client:
     try:
         # A caching mirror may fetch a whole wheel before it sends the first byte.
         return httpx.Client(follow_redirects=True, timeout=httpx.Timeout(180, connect=20))
@@ -46,7 +46,7 @@ def request(url: str, headers: dict[str, str]) -> Iterator[httpx.Response]:
     bare, login = split_login(url)
     failed = f"Cannot download {public(url)}"
     try:
-        with _client().stream("GET", bare, headers=headers, auth=login) as response:
+        with client().stream("GET", bare, headers=headers, auth=login) as response:
             status = response.status_code
             if not response.is_success and not (status == 416 and "Range" in headers):
                 kind = Missing if status in (404, 410) else Transient if status >= 500 or status == 429 else FleetError

@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, NonNegativeInt, ValidationError, field_validator
 
 from ocrfleet.core.artifacts import Blob
 from ocrfleet.core.errors import FleetError, InputError
@@ -24,6 +24,8 @@ class Pin(Model):
     commit: str | None = Field(default=None, pattern=r"^[0-9a-f]{40,64}$")
     # The sha256 of the archive that the file was taken out of.
     archive: str | None = Field(default=None, pattern=SHA256)
+    # For an image, whose one file is its manifest: the compressed bytes of each build.
+    architectures: dict[str, NonNegativeInt] | None = None
     files: list[Blob] = Field(min_length=1)
 
     @field_validator("files")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ocrfleet.bundle.cache import Cache
+from ocrfleet.bundle.images import pinned_image
 from ocrfleet.bundle.packages import about, locked, read_lock, runtime_wheels
 from ocrfleet.bundle.patches import pinned_edit
 from ocrfleet.bundle.pins import Pins
@@ -12,6 +13,7 @@ from ocrfleet.bundle.store import Store
 from ocrfleet.bundle.weights import pinned_weights
 from ocrfleet.core.artifacts import Blob, Platform, Runtime, Weights
 from ocrfleet.core.errors import InputError
+from ocrfleet.core.images import chosen_image
 from ocrfleet.core.site import Service, Site
 
 
@@ -26,20 +28,27 @@ class Sources:
     def runtime(self, service: Service, platform: Platform) -> Runtime:
         key = (service.name, platform)
         if key not in self._runtimes:
+            image, size = None, 0
             with about(service.name):
+                if service.image:
+                    image, size = pinned_image(self._store, chosen_image(service, platform.chip), platform.arch)
                 wheels = runtime_wheels(self._store, service, platform)
             edits = []
             for name, patch in service.patches.items():
                 with about(f"{service.name}: patch {name}"):
                     edits.append(pinned_edit(self._store, name, patch))
-            self._runtimes[key] = Runtime(python=service.python, wheels=wheels, edits=edits)
+            self._runtimes[key] = Runtime(
+                python=service.python, wheels=wheels, edits=edits, image=image, image_size=size
+            )
         return self._runtimes[key]
 
     def weights(self, service: Service) -> Weights:
-        if service.name not in self._weights:
+        # One service can have other weights on another processor.
+        key = service.weights.model_dump_json()
+        if key not in self._weights:
             with about(f"{service.name}: weights"):
-                self._weights[service.name] = pinned_weights(self._store, service.weights)
-        return self._weights[service.name]
+                self._weights[key] = pinned_weights(self._store, service.weights)
+        return self._weights[key]
 
     def installer(self, platform: Platform) -> Blob:
         """The wheel of a static uv, to be unzipped rather than installed."""

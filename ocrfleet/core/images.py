@@ -58,7 +58,7 @@ def chosen_image(recipe: Recipe, chip: str | None) -> str:
     if isinstance(recipe.image, str):
         return recipe.image
     images: Mapping[str, str] = {str(key): image for key, image in (recipe.image or {}).items()}
-    if chip not in images:
+    if not chip or chip not in images:
         raise FleetError(
             f"`image` names none for {f'{chip} chips' if chip else 'a chip that we do not know'}, only for "
             f"{', '.join(images) or 'no chip'}. Set `image` to one that is built for this host."
