@@ -162,7 +162,7 @@ def test_vendors_share_a_pool_and_one_vendors_run_leaves_the_other_alone(tmp_pat
 
 def test_rollback_builds_nothing_and_holds_the_release_that_it_left(fleet):
     first = running(fleet)
-    change(fleet, packages={"vllm": "0.13.1"}).deploy()
+    change(fleet, packages={"vllm": "0.13.0.post1"}).deploy()
     second = running(fleet)
     plan = fleet.apply(fleet.rollback())
     assert running(fleet) == first

@@ -73,7 +73,7 @@ def test_a_fault_is_named_reaches_as_far_as_it_says_and_can_be_waived(tmp_path, 
 
 
 def test_every_waivable_check_has_a_case():
-    assert CHECKS.keys() - {fault[2] for fault in FAULTS} == {"smi", "floor", "hold"}, "these have tests of their own"
+    assert CHECKS.keys() - {fault[2] for fault in FAULTS} == {"smi", "floor", "hold", "compatibility"}, "tested apart"
 
 
 @pytest.mark.parametrize(
