@@ -6,7 +6,21 @@ from collections.abc import Callable
 
 import typer
 
-from ocrfleet.cli import changes, diagnose, doctor, inspect, keys, lab, logs, operate, prometheus, site, status, verify
+from ocrfleet.cli import (
+    changes,
+    diagnose,
+    doctor,
+    inspect,
+    keys,
+    lab,
+    lock,
+    logs,
+    operate,
+    prometheus,
+    site,
+    status,
+    verify,
+)
 from ocrfleet.core.errors import FleetError
 
 app = typer.Typer(
@@ -24,7 +38,7 @@ def commands() -> None:
 
 
 COMMANDS: list[Callable[..., None]] = [
-    *(site.init, site.recipes, site.validate, inspect.inspect),
+    *(site.init, site.recipes, site.validate, lock.lock, inspect.inspect),
     *(changes.plan, changes.deploy, changes.rollback, changes.remove, status.status),
     *(changes.restart, operate.drain, operate.undrain, logs.logs, logs.history),
     *(verify.verify, doctor.doctor, diagnose.diagnose, prometheus.prometheus),

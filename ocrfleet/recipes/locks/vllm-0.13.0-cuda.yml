@@ -1,7 +1,6 @@
 archs: [x86_64]
 requirements:
   - vllm==0.13.0
-  - torch==2.9.0
   # For flash-attn, which recipes lay over the lock without resolving its dependencies.
   - einops
   # With FastAPI 0.137 or later, older versions make every route answer 500.

@@ -9,5 +9,5 @@ requirements:
   # With FastAPI 0.137 or later, older versions make every route answer 500.
   - prometheus-fastapi-instrumentator>=8.1.0
 overrides:
-  # It owns the same folder as opencv-contrib-python, which PaddleOCR asks for by name.
-  - opencv-python-headless; sys_platform == "never"
+  # It owns the same folder as vLLM's opencv-python-headless, needs libGL, and genai_server does not use it.
+  - opencv-contrib-python; sys_platform == "never"

@@ -1,0 +1,149 @@
+"""`ocrfleet lock`: all that a site's services are built from, resolved and pinned with no host."""
+
+import os
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ocrfleet.bundle.cache import Cache
+from ocrfleet.bundle.own_lock import Origin, OwnLock, for_arch, read_own, write_own
+from ocrfleet.bundle.packages import LOCKS, about, read_lock
+from ocrfleet.bundle.progress import Progress
+from ocrfleet.bundle.relock import affects, find_changes, resolve_changes
+from ocrfleet.bundle.requirements import Inputs, by_name, read_inputs
+from ocrfleet.bundle.resolver import Resolver
+from ocrfleet.bundle.sources import Sources
+from ocrfleet.core.artifacts import Blob, Platform, digest
+from ocrfleet.core.errors import InputError
+from ocrfleet.core.site import Service, Site
+from ocrfleet.core.wheels import best_wheel, identify
+
+ARCHS = ("aarch64", "x86_64")
+
+
+@dataclass
+class Outcome:
+    archs: list[str]
+    # Where the service's own locks go, with {arch} in it.
+    pattern: Path
+    locks: dict[str, OwnLock] = field(default_factory=dict)
+    # By architecture and name: the version that the service's lock had, and the new one.
+    moves: dict[str, dict[str, tuple[str | None, str | None]]] = field(default_factory=dict)
+
+
+class Locker:
+    """Nothing is written before `save`, so a failure changes nothing."""
+
+    def __init__(self, site: Site, report: Callable[[str], None], overrides: Sequence[str], repin: bool) -> None:
+        self._site, self._overrides, self._repin = site, overrides, repin
+        self._sources, self._cache = Sources(site, report, repin), Cache(Progress(report))
+        self._outcomes: list[Outcome] = []
+
+    def lock(self, service: Service, asked: Sequence[str]) -> Outcome:
+        pattern = Path(os.path.abspath(self._site.file)).parent / "locks" / f"{service.name}.{{arch}}.json"
+        with about(service.name):
+            shipped = _shipped_base(service)
+            inputs = read_inputs(LOCKS / f"{shipped}.yml") if shipped else Inputs()
+            outcome = Outcome(_archs(service, asked), pattern)
+        glibc = service.requires.glibc or inputs.glibc
+        platforms = [Platform(arch=arch, glibc=glibc, python=service.python) for arch in outcome.archs]
+        if not service.image:
+            self._resolve(service, shipped, inputs, platforms, outcome)
+        with tempfile.TemporaryDirectory() as folder:
+            for arch, lock in outcome.locks.items():
+                Path(folder, f"{arch}.json").write_text(lock.render(), encoding="utf-8")
+            if outcome.locks:
+                service = service.model_copy(update={"lock": f"{folder}/{{arch}}.json"})
+            for platform in platforms:
+                for chip in _chips(service):
+                    self._sources.runtime(service.on(platform.arch), platform.model_copy(update={"chip": chip}))
+                self._sources.weights(service.on(platform.arch))
+        self._outcomes.append(outcome)
+        return outcome
+
+    def save(self) -> None:
+        self._sources.save_pins()
+        for outcome in self._outcomes:
+            for arch, lock in outcome.locks.items():
+                if read_own(file := for_arch(outcome.pattern, arch)) != lock:
+                    write_own(file, lock)
+
+    def _resolve(
+        self, service: Service, shipped: str | None, inputs: Inputs, platforms: list[Platform], outcome: Outcome
+    ) -> None:
+        start = shipped or service.lock
+        with about(service.name):
+            bases = {platform: read_lock(start, platform.arch) if start else {} for platform in platforms}
+        changes = {platform: find_changes(self._sources, service, platform) for platform in platforms}
+        in_use = service.lock == str(outcome.pattern)
+        # One `lock` line serves all architectures, so all get a file if one does.
+        if not (in_use or self._overrides or any(_stale(p, bases[p]) or affects(changes[p], bases[p]) for p in bases)):
+            return
+        for platform, base in bases.items():
+            file = for_arch(outcome.pattern, platform.arch)
+            earlier = read_own(file)
+            if not earlier and not in_use and file.exists():
+                raise InputError(f"{service.name}: {file} was not written by `ocrfleet lock`. Move it away.")
+            current = for_arch(service.lock, platform.arch) if service.lock and os.path.isabs(service.lock) else file
+            earlier = read_own(current) or earlier
+            if self._repin or (earlier and earlier.origin.base != shipped):
+                earlier = None
+            origin = Origin(
+                base=shipped,
+                base_digest=digest(sorted(wheel.sha256 for wheel in base.values())) if shipped else None,
+                python=platform.python,
+                glibc=platform.glibc,
+                packages=changes[platform].summary(),
+                overrides=sorted(by_name([*(earlier.origin.overrides if earlier else ()), *self._overrides]).values()),
+            )
+            before = earlier.wheels if earlier and current == file and in_use else base
+            if earlier and earlier.origin == origin:
+                wheels = earlier.wheels
+            else:
+                resolver = Resolver(self._cache, self._site.mirrors.pypi, platform)
+                # What a lock of the user's own was made for is not known, so all of it stays.
+                roots = inputs if shipped else Inputs(requirements=tuple(base))
+                with about(service.name):
+                    wheels = resolve_changes(resolver, roots, base, changes[platform], origin.overrides, earlier)
+            outcome.locks[platform.arch] = OwnLock(origin=origin, wheels=wheels)
+            outcome.moves[platform.arch] = _moves(before, wheels)
+        if not (in_use or self._overrides or any(outcome.locks[p.arch].wheels != base for p, base in bases.items())):
+            outcome.locks, outcome.moves = {}, {}
+
+
+def _shipped_base(service: Service) -> str | None:
+    """The shipped lock that the service uses, or that its own was made from."""
+    if not service.lock or not os.path.isabs(service.lock):
+        return service.lock
+    base = next((own.origin.base for arch in ARCHS if (own := read_own(for_arch(service.lock, arch)))), None)
+    if base and base not in (file.stem for file in LOCKS.glob("*.yml")):
+        raise InputError(f"its lock was made from {base}, which this ocrfleet lacks. Take out `lock`, and run again.")
+    return base
+
+
+def _archs(service: Service, asked: Sequence[str]) -> list[str]:
+    allowed = list(service.requires.arch or ARCHS)
+    if asked:
+        return [arch for arch in allowed if arch in asked]
+    if not service.lock:
+        return allowed
+    pattern = service.lock if os.path.isabs(service.lock) else LOCKS / f"{service.lock}.{{arch}}.json"
+    # With none, reading the first says what is wrong.
+    return [arch for arch in allowed if for_arch(pattern, arch).exists()] or allowed[:1]
+
+
+def _chips(service: Service) -> Sequence[str | None]:
+    if isinstance(service.image, dict):
+        return [chip for chip in service.image if chip in (service.requires.chips or service.image)]
+    return [None]
+
+
+def _stale(platform: Platform, base: Mapping[str, Blob]) -> bool:
+    """Whether the service asks for another Python, or an older glibc, than the lock was made for."""
+    return not all(best_wheel([wheel.name], platform) for wheel in base.values())
+
+
+def _moves(before: Mapping[str, Blob], after: Mapping[str, Blob]) -> dict[str, tuple[str | None, str | None]]:
+    old, new = ({name: str(identify(wheel.name)[1]) for name, wheel in lock.items()} for lock in (before, after))
+    return {name: (old.get(name), new.get(name)) for name in sorted(old | new) if old.get(name) != new.get(name)}

@@ -1,0 +1,75 @@
+"""The wheel locks that `ocrfleet lock` writes beside a site file, and what each was made from."""
+
+import json
+import os
+from pathlib import Path
+
+from pydantic import ValidationError, field_validator
+
+from ocrfleet.bundle.requirements import typed_override
+from ocrfleet.core.artifacts import Blob
+from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.core.recipe import Model
+from ocrfleet.core.wheels import parse_lock, render_lock
+
+KEY = "made_from"
+
+
+class Origin(Model):
+    """While this stays the same, the lock is not resolved again."""
+
+    # The shipped lock, if there is one, and a digest of its wheels.
+    base: str | None
+    base_digest: str | None
+    python: str
+    glibc: str
+    # By name: a version, or the sha256 of the user's wheel.
+    packages: dict[str, str]
+    # The user's own.
+    overrides: list[str]
+
+    @field_validator("overrides")
+    @classmethod
+    def _sound(cls, overrides: list[str]) -> list[str]:
+        return [typed_override(override) for override in overrides]
+
+
+class OwnLock(Model):
+    origin: Origin
+    wheels: dict[str, Blob]
+
+    def render(self) -> str:
+        origin = f'"{KEY}": {json.dumps(self.origin.model_dump())},\n'
+        return render_lock(self.wheels.values()).replace('"packages": [', origin + '"packages": [', 1)
+
+
+def for_arch(pattern: Path | str, arch: str) -> Path:
+    return Path(str(pattern).replace("{arch}", arch))
+
+
+def read_own(file: Path) -> OwnLock | None:
+    """None if there is no such file, or if it was made in another way."""
+    try:
+        text = file.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}.") from None
+    wheels = parse_lock(text, str(file))
+    try:
+        return OwnLock(origin=origin, wheels=wheels) if (origin := json.loads(text).get(KEY)) else None
+    except (ValidationError, InputError):
+        raise InputError(f'{file} has a damaged "{KEY}". Restore it from version control.') from None
+
+
+def write_own(file: Path, lock: OwnLock) -> None:
+    draft = file.with_name(f".{file.name}.{os.getpid()}")
+    try:
+        file.parent.mkdir(exist_ok=True)
+        draft.write_text(lock.render(), encoding="utf-8")
+        draft.replace(file)
+    except OSError as error:
+        raise FleetError(f"Cannot write {file}: {error.strerror}.") from None
+    finally:
+        if draft.exists():
+            draft.unlink()
