@@ -65,9 +65,9 @@ def _value(name: str, written: Tree) -> Tree:
     elif name == "served-model-name" and isinstance(written, list):
         value = [str(item) if isinstance(item, Text) else item for item in written]
     elif isinstance(written, list):
-        value = [_scalar(item) if isinstance(item, Text) else _json(item) for item in written]
+        value = [_scalar(item) if isinstance(item, Text) else typed_json(item) for item in written]
     else:
-        value = _json(written)
+        value = typed_json(written)
     if isinstance(value, list):
         if not value or None in value:
             raise ValueError("has an empty list or item. Give values, or null to remove the flag")
@@ -108,14 +108,14 @@ def _scalar(text: Text) -> Tree:
     return str(text)
 
 
-def _json(tree: Tree) -> Tree:
+def typed_json(tree: Tree) -> Tree:
     """Inside a map, quotes decide between text and the other types, as they do in JSON."""
     if isinstance(tree, dict):
         for key in tree:
             check_typed(key)
-        return {str(key): _json(value) for key, value in tree.items()}
+        return {str(key): typed_json(value) for key, value in tree.items()}
     if isinstance(tree, list):
-        return [_json(item) for item in tree]
+        return [typed_json(item) for item in tree]
     if tree is None:
         return None
     check_typed(tree)

@@ -5,7 +5,7 @@ import re
 from pathlib import PurePath
 
 from ocrfleet.config.faults import Faults, Text, Tree
-from ocrfleet.config.flags import check_typed, normal_flags
+from ocrfleet.config.flags import check_typed, normal_flags, typed_json
 from ocrfleet.core.recipe import Package, Patch, WeightsSource
 
 _BY_KEY = ("serve", "env", "requires", "gate", "os_packages", "container", "pipeline")
@@ -43,11 +43,18 @@ def normal_layer(written: dict[Text, Tree], faults: Faults) -> dict[str, Tree]:
     if "weights" in layer:
         layer["weights"] = with_paths(layer["weights"], faults, "path")
     if isinstance(pipeline := layer.get("pipeline"), dict):
-        inner = {key: with_paths(value, faults, "path") for key, value in pipeline.items() if key == "onnx_weights"}
-        layer["pipeline"] = pipeline | inner
+        layer["pipeline"] = {key: _pipeline_entry(key, value, faults) for key, value in pipeline.items()}
     if isinstance(lock := layer.get("lock"), Text) and ("/" in lock or lock.endswith(".json")):
         return dict(with_paths(layer, faults, "lock"))
     return layer
+
+
+def _pipeline_entry(key: Text, value: Tree, faults: Faults) -> Tree:
+    try:
+        return typed_json(value) if key == "settings" else with_paths(value, faults, "path")
+    except ValueError as error:
+        faults.add(key.place, str(error))
+        return None
 
 
 def _check_env(env: dict[Text, Tree], faults: Faults) -> None:

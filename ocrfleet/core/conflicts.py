@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from itertools import combinations
 
+from ocrfleet.core.errors import FleetError
+from ocrfleet.core.images import pull_source
 from ocrfleet.core.site import Service, Site
 
 # The most devices in one server: an Atlas A3.
@@ -18,6 +20,11 @@ def conflicts(site: Site) -> Iterator[Conflict]:
     for service in site.services.values():
         keys = ("services", service.name)
         yield from (((*keys, key), message) for key, message in _engine_faults(site, service))
+        for image in service.image.values() if isinstance(service.image, dict) else filter(None, [service.image]):
+            try:
+                pull_source(image, site.mirrors.registry)
+            except FleetError as error:
+                yield (*keys, "image"), str(error)
         if service.expose == "direct" and site.tls:
             yield (*keys, "expose"), "direct has no front to serve tls. Use expose: front, or remove tls"
         if service.devices != "all" and _ports(service)[-1] > 65535:

@@ -46,9 +46,9 @@ def check_platform(service: Service, machine: Machine) -> Iterator[Problem]:
         problem = f"the processor is {machine.arch}, but {recipe} is for {', '.join(wanted.arch)}"
         yield Problem("arch", "run", problem, "Use another recipe")
     yield from check_glibc(service, machine.glibc)
-    python = machine.pythons[service.python]
     if service.image:
         return
+    python = machine.pythons[service.python]
     if not python:
         problem = f"there is no Python {service.python} that the engines' user can run"
         yield Problem("python", "run", problem, "Install one beside the system's and name it under hosts: as python:")

@@ -55,7 +55,7 @@ class Fit:
 
     @property
     def python(self) -> str:
-        found = self.snapshot.machine.pythons[self.service.python]
+        found = self.snapshot.machine.pythons.get(self.service.python)
         return found.path if found else f"python{self.service.python}"
 
 

@@ -14,7 +14,7 @@ def wants(
         "commands": {name: argv for vendor in vendors for name, argv in vendor.commands.items()},
         "files": {name: globs for vendor in vendors for name, globs in vendor.files.items()},
         "nodes": [glob for vendor in vendors for glob in vendor.nodes],
-        "pythons": sorted({service.python for service in services}),
+        "pythons": sorted({service.python for service in services if not service.image}),
         "python": python,
         "packages": {
             "apt": [name for service in services for name in service.os_packages.apt],

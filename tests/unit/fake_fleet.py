@@ -6,6 +6,7 @@ import yaml
 
 from ocrfleet.config import load_site
 from ocrfleet.core.artifacts import Blob, Runtime, Weights
+from ocrfleet.core.images import chosen_image
 from ocrfleet.core.keys import KeySet
 from ocrfleet.core.ledger import Ledger
 from ocrfleet.core.release import Release
@@ -95,10 +96,13 @@ class Artifacts:
     def runtime(self, service, platform):
         versions = {"vllm": "0.13.0"} | {name: each.version for name, each in service.packages.items() if each.version}
         wheels = [blob(f"{name}-{version}-py3-none-{platform.arch}.whl") for name, version in versions.items()]
+        if service.image:
+            image = f"{chosen_image(service, platform.chip).rpartition(':')[0]}@sha256:{sha256(str(platform.chip))}"
+            return Runtime(python=platform.python, wheels=[], edits=[], image=image)
         return Runtime(python=platform.python, wheels=wheels, edits=[])
 
     def weights(self, service):
-        return Weights(files=[blob(f"model-{service.weights.revision}.safetensors")])
+        return Weights(files=[blob(f"{service.weights.modelscope}-{service.weights.revision}.safetensors")])
 
     def installer(self, platform):
         return blob("uv.whl")
@@ -189,7 +193,7 @@ class FakeFleet:
             case "base.prepare":
                 found.root, found.python, found.epoch = given["root"], given["python"], 1
                 found.agent = sha256(agent_archive())
-            case "runtime.build" | "weights.place":
+            case "runtime.build" | "images.build" | "weights.place":
                 found.trees[given["path"]] = None
             case "base.stage":
                 self._stage(found.services.setdefault(given["service"], InstalledService()), given)
@@ -214,8 +218,10 @@ class FakeFleet:
             case "uninstall.service":
                 del found.services[given["name"]]
                 found.proxies.pop(given["name"], None)
+            case "os_packages.install":
+                found.machine.tools |= {name: f"/usr/bin/{name}" for name in given["names"] if name == "podman"}
             case _:
-                assert verb in ("prune.collect", "os_packages.install"), f"the fake fleet cannot do {verb}"
+                assert verb == "prune.collect", f"the fake fleet cannot do {verb}"
 
     def _stage(self, installed, given):
         installed.base_port = given["settings"]["base_port"]

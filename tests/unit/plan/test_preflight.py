@@ -42,6 +42,7 @@ FAULTS = [
     ("atlas", atlas(cards={1: {"health": "Alarm"}}), "health", "device", "a device 1: its health is Alarm"),
     ("atlas", atlas(cards={1: {"used_mib": 60000}}), "memory", "device", "5536 MiB free"),
     ("atlas", atlas(cards={1: {"pids": [41, 42]}}), "foreign-processes", "device", "(pid 41, 42)"),
+    ("cuda-genai-container", cuda(), "container", "run", "podman cannot pass a GPU"),
     ("cuda", cuda(arch="aarch64"), "arch", "run", "is for x86_64"),
     ("cuda", cuda(driver="470.82.01"), "driver", "run", "driver is 470.82.01"),
     ("cuda", cuda(cards={1: {"capability": "7.5"}}), "chip", "run", "compute capability 7.5"),
