@@ -97,7 +97,7 @@ def rollback(
     services = chosen_services(fleet, service)
     hosts = chosen_hosts(fleet, services, limit, gateways=False)
     state, survey = engine.look(fleet, hosts, services, ACCELERATORS)
-    engine.carry_out(Run(state, fleet, survey, plan_rollback(fleet, survey, waived)), yes, json)
+    engine.carry_out(Run(state, fleet, survey, plan_rollback(fleet, survey, waived, named=bool(service))), yes, json)
 
 
 def restart(

@@ -13,6 +13,8 @@ class Ledger(Model):
     held: list[str] = []
     # What the last rollback left. It stays on the hosts, to be looked into, until another release completes.
     left: list[str] = []
+    # When the run began that last changed `history`. Services that changed together roll back together.
+    changed_at: str = ""
     # Replicas for each host, by which an unreachable host counts against the floor.
     roster: dict[str, int] = {}
 
@@ -20,23 +22,32 @@ class Ledger(Model):
         after = self.model_copy(update=fields)
         return self if after == self else after.model_copy(update={"serial": self.serial + 1})
 
-    def completing(self, releases: set[str], roster: dict[str, int], keep: int) -> "Ledger":
+    def completing(self, releases: set[str], roster: dict[str, int], keep: int, now: str = "") -> "Ledger":
         history, last = self.history, set(self.history[-1] if self.history else ())
         if last and (releases <= last or last <= releases):
             # The same change, on fewer or more kinds of platform.
             history = [*history[:-1], sorted(releases | last)]
         elif releases:
             history = [*(entry for entry in history if set(entry) != releases), sorted(releases)]
-        left = self.left if history == self.history else []
-        return self.changed(history=history[-keep:], held=sorted(set(self.held) - releases), left=left, roster=roster)
+        left, changed_at = (self.left, self.changed_at) if history == self.history else ([], now)
+        return self.changed(
+            history=history[-keep:],
+            held=sorted(set(self.held) - releases),
+            left=left,
+            changed_at=changed_at,
+            roster=roster,
+        )
+
+    def unfinished(self, unrecorded: set[str]) -> set[str]:
+        # The one before the last is what an interrupted rollback leaves.
+        return unrecorded - {release for entry in self.history[-2:] for release in entry}
 
     def going_back(self, unrecorded: set[str], whole: bool) -> "tuple[list[str], Ledger] | None":
         """The releases to roll back to, and the ledger afterwards. `whole` says that every host takes part.
 
         `unrecorded` are those that replicas were moved to by a run that did not complete across the service.
         """
-        # The one before the last is what an interrupted rollback leaves.
-        unfinished = unrecorded - {release for entry in self.history[-2:] for release in entry}
+        unfinished = self.unfinished(unrecorded)
         if unfinished and self.history:
             return self.history[-1], self.changed(held=sorted({*self.held, *unfinished}), left=sorted(unfinished))
         if len(self.history) < 2:

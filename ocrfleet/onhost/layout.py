@@ -18,6 +18,7 @@ UNITS = Path("/etc/systemd/system")
 HOST_FILE = STATE / "host.json"
 AUDIT_LOG = STATE / "audit.log"
 SERVICES = STATE / "services"
+SET_ASIDE = STATE / "set-aside"
 HOMES = STATE / "home"
 KEYS = ETC / "keys"
 TLS = ETC / "tls.pem"

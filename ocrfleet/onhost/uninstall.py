@@ -8,7 +8,7 @@ from pathlib import Path
 
 from . import base, containers, files, heal, proxy, replica, switch, system
 from .errors import HostError
-from .layout import ETC, HOMES, HOST_FILE, RUN, SERVICES, STATE, container_home
+from .layout import ETC, HOMES, HOST_FILE, RUN, SERVICES, SET_ASIDE, STATE, container_home
 
 
 def replicas(service: str, devices: list[int]) -> None:
@@ -57,5 +57,7 @@ def host() -> None:
             system.run(["userdel", user])
         # Some systems delete the group with its user, and some do not.
         system.attempt(["groupdel", user])
-    for path in (ETC, STATE, RUN):
-        files.remove(path)
+    # Drop-ins that were set aside are someone else's work.
+    for path in (ETC, *(STATE.iterdir() if SET_ASIDE.exists() else [STATE]), RUN):
+        if path != SET_ASIDE:
+            files.remove(path)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Dict, Sequence
 
 from . import audit, files, system
-from .layout import STATE, UNITS
+from .layout import SET_ASIDE, UNITS
 
 Unit = Dict[str, str]
 PROPERTIES = "Id,ActiveState,SubState,Job,DropInPaths,NeedDaemonReload,MainPID,InvocationID"
@@ -70,7 +70,7 @@ def install(name: str, text: str) -> None:
 def set_aside(paths: Sequence[Path]) -> None:
     """Someone wrote these by hand, so they are kept."""
     for path in paths:
-        folder = STATE / "set-aside" / time.strftime("%Y%m%d-%H%M%S") / path.parent.name
+        folder = SET_ASIDE / time.strftime("%Y%m%d-%H%M%S") / path.parent.name
         folder.mkdir(parents=True, exist_ok=True)
         shutil.move(str(path), str(folder / path.name))
         audit.record("set aside", file=str(path), to=str(folder))

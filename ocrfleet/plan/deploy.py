@@ -105,7 +105,7 @@ class DeployPlanner:
             for fit in fits:
                 serving = {*fit.usable, *fit.snapshot.service(service.name).replicas}
                 roster[fit.host] = len(serving & set(fit.chosen))
-            ledger = ledger.completing(releases, roster, self.site.rollout.keep)
+            ledger = ledger.completing(releases, roster, self.site.rollout.keep, self.survey.began)
         plan_rollout(self.plan, self.site, self.survey, service.name, targets, ledger, waived)
 
     def plan_departures(self, service: Service, fits: list[Fit], ledger: Ledger) -> None:

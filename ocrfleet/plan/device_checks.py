@@ -15,7 +15,8 @@ from ocrfleet.onhost.layout import replica_unit
 def chosen_devices(service: Service, excluded: Sequence[int], hardware: Hardware, running: Sequence[int]) -> list[int]:
     # A card that has vanished under a replica is a fault to report, not a wish to retire the replica.
     wanted = {*hardware.devices, *running} if service.devices == "all" else set(service.devices)
-    return sorted(wanted - set(excluded))
+    # The numbers of a service on the CPU have nothing to do with the host's cards.
+    return sorted(wanted - set(excluded if ACCELERATORS[service.accelerator].exclusive else ()))
 
 
 def check_presence(number: int, hardware: Hardware, served: bool) -> Iterator[Problem]:

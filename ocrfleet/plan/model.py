@@ -82,6 +82,7 @@ class Survey:
     # The services of this run.
     services: list[str]
     address: Callable[[str], str]
+    began: str = ""
 
     def covers(self, hosts: Iterable[str]) -> bool:
         return all(host in self.snapshots or host in self.unreachable for host in hosts)

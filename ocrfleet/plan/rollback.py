@@ -4,8 +4,9 @@ from collections.abc import Collection
 
 from ocrfleet.core.accelerators import ACCELERATORS
 from ocrfleet.core.findings import Problem
+from ocrfleet.core.ledger import Ledger
 from ocrfleet.core.site import Fleet
-from ocrfleet.core.snapshot import Snapshot
+from ocrfleet.core.snapshot import Replica, Snapshot
 from ocrfleet.plan import device_checks, host_checks, staging, upkeep
 from ocrfleet.plan.instances import Setting
 from ocrfleet.plan.model import Plan, Survey
@@ -40,16 +41,38 @@ def plan_host(plan: Plan, fleet: Fleet, host: str, setting: Setting, waived: Col
     return stage_target(plan, host, setting, chosen, usable, fleet.rollout.drain_timeout)
 
 
-def plan_rollback(fleet: Fleet, survey: Survey, waived: Collection[str]) -> Plan:
-    plan = upkeep.start_plan(survey)
+def standing(fleet: Fleet, survey: Survey, service: str) -> tuple[Ledger, list[Replica], set[str]]:
+    """A service's ledger, its replicas, and the releases that they were moved to with no record of completion."""
+    hosts = [host for host in fleet.members[service] if host in survey.snapshots]
+    ledger = service_ledger(service, hosts, survey)
+    # A host that missed the last run says nothing about what was tried since.
+    current = [each for host in hosts if (each := survey.snapshots[host].service(service)).ledger == ledger]
+    replicas = [each for installed in current for each in installed.replicas.values()]
+    return ledger, replicas, {each.release for each in replicas if each.release and each.instance != each.good}
+
+
+def last_changed(fleet: Fleet, survey: Survey) -> list[str]:
+    """The services of the last run that changed a release. One that was upgraded weeks ago must not go back too."""
+    ranks = {}
     for service in survey.services:
+        ledger, _, unrecorded = standing(fleet, survey, service)
+        if ledger.history and ledger.unfinished(unrecorded):
+            ranks[service] = (True, "")
+        elif len(ledger.history) > 1 or ledger.left:
+            ranks[service] = (False, ledger.changed_at)
+    return [service for service, rank in ranks.items() if rank == max(ranks.values())]
+
+
+def plan_rollback(fleet: Fleet, survey: Survey, waived: Collection[str], named: bool = False) -> Plan:
+    """`named` says that the user chose the survey's services."""
+    plan = upkeep.start_plan(survey)
+    services = survey.services if named else last_changed(fleet, survey)
+    if others := [name for name in survey.services if name not in services]:
+        plan.notes.append(f"not rolled back, since the last change was elsewhere: {', '.join(others)}. See --service")
+    for service in services:
         hosts = fleet.members[service]
-        ledger = service_ledger(service, hosts, survey)
+        ledger, replicas, unrecorded = standing(fleet, survey, service)
         found = {host: survey.snapshots[host].service(service) for host in hosts if host in survey.snapshots}
-        # A host that missed the last run says nothing about what was tried since.
-        current = [installed for installed in found.values() if installed.ledger == ledger]
-        replicas = [each for installed in current for each in installed.replicas.values()]
-        unrecorded = {each.release for each in replicas if each.release and each.instance != each.good}
         step = ledger.going_back(unrecorded, survey.covers(hosts))
         if step is None:
             plan.notes.append(f"{service} has no earlier release")
@@ -71,5 +94,5 @@ def plan_rollback(fleet: Fleet, survey: Survey, waived: Collection[str]) -> Plan
             upkeep.plan_pruning(plan, host, snapshot.root, snapshot)
     if not plan.rollouts:
         problem = Problem("release", "run", "no earlier release is kept", "Deploy the one that you want")
-        plan.report(", ".join(survey.services), [problem])
+        plan.report(", ".join(services or survey.services), [problem])
     return plan

@@ -8,6 +8,7 @@ from pyinfra.api import State
 from ocrfleet.core.site import Fleet
 from ocrfleet.core.snapshot import Snapshot
 from ocrfleet.facts.addresses import address
+from ocrfleet.onhost.audit import now
 from ocrfleet.plan.model import Survey
 from ocrfleet.rollout.parallel import on_each
 from ocrfleet.rollout.session import ask
@@ -43,4 +44,4 @@ def take_survey(
         for name in chosen
         if name not in snapshots
     }
-    return Survey(snapshots, unreachable, services, partial(address, fleet))
+    return Survey(snapshots, unreachable, services, partial(address, fleet), now())

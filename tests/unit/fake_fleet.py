@@ -1,5 +1,6 @@
 """Hosts as the probe would report them, and a fleet of them that carries out plans in memory."""
 
+import itertools
 import json
 
 import yaml
@@ -121,6 +122,7 @@ class FakeFleet:
         self.file, self.hosts = folder / "fleet.yml", hosts
         self.unreachable = set()
         self.texts = {}
+        self.clock = itertools.count()
 
     def write(self, services, **rest):
         self.file.write_text(yaml.safe_dump({"services": services, **rest}, sort_keys=False))
@@ -133,7 +135,9 @@ class FakeFleet:
         names = [name for name in named if limit is None or name in limit]
         snapshots = {name: self.hosts[name].model_copy(deep=True) for name in names if name not in self.unreachable}
         lost = {name: "timed out" for name in names if name in self.unreachable}
-        return Survey(snapshots, lost, services, lambda name: self.site.settings(name).address or name)
+        return Survey(
+            snapshots, lost, services, lambda name: self.site.settings(name).address or name, f"{next(self.clock):06}"
+        )
 
     def plan(self, limit=None, services=None, waive=(), tls=None):
         planner = DeployPlanner(self.site, self.survey(limit, services), waive, tls or Certificate())

@@ -64,3 +64,22 @@ def test_a_limited_run_reverts_to_what_it_found(tmp_path):
     found = targets(version(fleet, 1, "ab").deploy(limit="a"))
     plan = version(fleet, 2, "ab").plan(limit="a")
     assert {release_of(good) for good in plan.rollouts[0].undo.values()} == found
+
+
+def test_a_rollback_takes_only_the_services_of_the_last_change(tmp_path):
+    fleet = FakeFleet(tmp_path, {"a": atlas(), "b": atlas()})
+
+    def deploy(first, second):
+        fleet.write({"one": service("a", env={"N": first}), "two": service("b", env={"N": second})}).deploy()
+        return [rollout.service for rollout in fleet.rollback().rollouts]
+
+    assert deploy("0", "0") == []
+    assert deploy("1", "1") == ["one", "two"]
+    assert deploy("1", "2") == ["two"]
+
+
+def test_excluding_a_card_leaves_a_pipeline_on_the_same_host_alone(tmp_path):
+    fleet = FakeFleet(tmp_path, {"a": atlas()})
+    services = {"ocr": service("a"), "pages": service("a", "pipeline", vlm="ocr")}
+    fleet.write(services, hosts={"a": {"exclude_devices": [0]}}).deploy()
+    assert (list(fleet.replicas("a")), list(fleet.replicas("a", "pages"))) == ([1], [0])
