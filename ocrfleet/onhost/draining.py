@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
 
-from . import audit, files, gate, pool, replica, switch, system, units
+from . import audit, files, gate, pool, replica, switch, system
 from .errors import HostError
 from .replica import ASIDE, IN, LEAVING, Replica
 
@@ -48,7 +48,7 @@ def bring_back(each: Replica) -> str | None:
             print(f"{each.unit} is restarted: {error}")
     switch.stop(each)
     each.note(error=None, strikes=0, failures=0)
-    units.install(each.unit, (each.folder / "current" / "unit").read_text(encoding="utf-8"))
+    switch.point_at(each, each.current or "")
     system.run(["systemctl", "start", "--no-block", each.unit])
     return switch.outcome(each)
 

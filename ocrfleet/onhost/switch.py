@@ -86,6 +86,13 @@ def retire(replica: Replica) -> None:
     proxy.converge(replica.service)
 
 
+def point_at(replica: Replica, instance: str) -> None:
+    """Make the unit's next start that of this instance."""
+    if replica.current != instance:
+        files.link(replica.folder / "current", instance)
+    units.install(replica.unit, (Path(instance) / "unit").read_text(encoding="utf-8"))
+
+
 def move(replica: Replica, target: str | None) -> str | None:
     """Put the replica on `target`, from whatever state it is in, and give the error if it does not get ready."""
     if target is None:
@@ -98,8 +105,10 @@ def move(replica: Replica, target: str | None) -> str | None:
         # If this job dies after the next step, the one that resumes must still restart the engine.
         replica.note(instance=None)
     # All that needs the disk comes first, so that a full one leaves the engine serving.
-    files.link(replica.folder / "current", target)
-    units.install(replica.unit, (Path(target) / "unit").read_text(encoding="utf-8"))
+    point_at(replica, target)
+    if replica.drained and not replica.drained["quarantine"] and not units.is_running(unit):
+        # Someone has freed this card, perhaps for its firmware. The gate comes when they undrain it.
+        return None
     if not sound:
         stop(replica)
         replica.note(stage=FAILED, error=None, failed_start=None, failures=0, strikes=0)
@@ -130,7 +139,7 @@ def run(service: str, device: str) -> None:
             record["failed_start"] = replica.live.get("failed_start")
             if record["error"] and quarantine:
                 files.write_json(replica.drained_file, quarantine)
-                files.link(replica.folder / "current", record["from"])
+                point_at(replica, record["from"])
                 stop(replica)
                 close(replica, record, "failed")
                 return
@@ -160,8 +169,7 @@ def settle_after_reboot(replica: Replica) -> None:
     record = files.read_json(replica.switch_file)
     if is_open(record) and not is_this_boots(replica):
         if record["from"]:
-            files.link(replica.folder / "current", record["from"])
-            units.install(replica.unit, (Path(record["from"]) / "unit").read_text(encoding="utf-8"))
+            point_at(replica, record["from"])
         close(replica, {**record, "error": "the host went down during the switch"}, "reverted")
 
 

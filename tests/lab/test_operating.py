@@ -1,6 +1,7 @@
 """Day 2: looking, draining, healing and monitoring. The tests share one lab and run in order."""
 
 import json
+import signal
 import socket
 import subprocess
 import tarfile
@@ -38,6 +39,15 @@ def test_status_shows_load_and_memory(site):
     assert report["endpoints"][0]["url"] == f"http://{site.lab.hosts['gw-1']}:18888/v1"
     assert [(each["state"], each["memory_mib"] > 50000) for each in report["replicas"]] == [("ready", True)] * 4
     assert 1 <= sum(each["requests"] for each in report["replicas"]) <= 4
+
+
+def test_status_can_watch(site):
+    watcher = site.start("ocrfleet", "status", "--watch")
+    headings = (line for line in watcher.stdout if line.startswith("HOST"))
+    assert next(headings).split() == next(headings).split()
+    watcher.send_signal(signal.SIGINT)
+    watcher.communicate()
+    assert watcher.returncode == 130
 
 
 def test_a_frozen_host_is_reported_and_the_others_are_shown(site):
@@ -91,8 +101,13 @@ def test_a_drain_loses_nothing_and_lasts_across_deploys_and_reboots(site):
         site.cli("plan", "--check")
         assert not any(who.startswith("atlas-1:1") for who in load.served)
         site.cli("drain", "-y", "atlas-1")
+        site.sh("atlas-1", "systemctl stop ocrfleet-atlas@1")
+        site.set_env("atlas", MINE=TOKEN, LAB_TAG="2b")
+        site.deploy("--limit", "atlas-1")
+        assert site.sh("atlas-1", "systemctl is-active ocrfleet-atlas@1 || true") == "inactive"
         site.cli("undrain", "-y", "atlas-1")
-        eventually(lambda: "atlas-1:1:two" in load.served)
+        eventually(lambda: "atlas-1:1:2b" in load.served)
+    site.deploy()
     assert events(site, "drain")[0]["reason"] == "fan noise"
 
 
