@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Callable
 
 
 def say(text: str) -> None:
@@ -11,12 +12,12 @@ def say(text: str) -> None:
 class Ticker:
     """Speaks only when a step has been silent for a while."""
 
-    def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
+    def __init__(self, seconds: float, speak: Callable[[str], None] = say) -> None:
+        self.seconds, self.speak = seconds, speak
         self.began = self.spoke = time.monotonic()
 
     def __call__(self, text: str) -> None:
         now = time.monotonic()
         if now - self.spoke >= self.seconds:
             self.spoke = now
-            say(f"{text} ({now - self.began:.0f} s)")
+            self.speak(f"{text} ({now - self.began:.0f} s)")

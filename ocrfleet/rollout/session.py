@@ -15,6 +15,7 @@ from pyinfra.connectors.util import extract_control_arguments, make_unix_command
 
 from ocrfleet.facts import program
 from ocrfleet.facts.program import HostError
+from ocrfleet.rollout.progress import Ticker
 
 # paramiko copies what is left of a buffer after each packet.
 PIECE = 1 << 15
@@ -101,7 +102,7 @@ class Session:
                         self.channel.sendall(part[start : start + PIECE])
 
     def receive(self) -> Any:
-        noise = ""
+        noise, tick = "", Ticker(20, self.note)
         while True:
             with link(self.timeout):
                 line = self.lines.readline().decode(errors="replace")
@@ -110,6 +111,7 @@ class Session:
             message = program.parse_message(line)
             if "result" in message:
                 return message["result"]
+            tick("still working")
             if "note" in message:
                 self.note(message["note"])
             elif line.strip() and not line.startswith(program.MARK):
