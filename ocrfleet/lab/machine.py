@@ -17,8 +17,8 @@ HOSTS = STATE / "hosts"
 ENVIRONMENT = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME": "/root"}
 # Longer than the 90 s that systemd gives a unit to start or stop.
 PATIENCE = 180
-# systemd-nspawn gives a host neither the kernel's keyring nor cgroup controllers.
-PODMAN = '[containers]\nkeyring = false\ncgroups = "disabled"\n'
+# systemd-nspawn gives a host no kernel keyring, no cgroup controllers and a read-only /proc/sys.
+PODMAN = '[containers]\nkeyring = false\ncgroups = "disabled"\ndefault_sysctls = []\n'
 
 
 @dataclass(frozen=True)
