@@ -5,10 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 
 from . import files, system
-from .layout import RUN, Json, container_id_file, container_name, replica_unit
+from .layout import RUN, STATE, container_id_file, container_name, replica_unit
 
 # In a runtime's folder, in place of a virtual environment.
 RECORD = "image.json"
+PULLED = STATE / "pulled.json"
 
 
 def image_id(engine: str, name: str) -> str | None:
@@ -23,19 +24,30 @@ def fault(tree: Path) -> str | None:
     return None
 
 
-def siblings(tree: Path, source: str) -> list[Json]:
-    """The records of the other runtimes that come from the same image."""
-    records = (files.read_json(other / RECORD) for other in files.children(tree.parent) if other != tree)
-    return [record for record in records if record.get("source") == source]
+def note_pull(engine: str, source: str) -> None:
+    """Before the pull, so that the image is known as ours whatever fails afterwards."""
+    pulled = files.read_json(PULLED).get("images", [])
+    if [engine, source] not in pulled:
+        files.write_json(PULLED, {"images": [*pulled, [engine, source]]})
 
 
 def forget(tree: Path) -> None:
-    """Delete a runtime's image, and the vendor's too if we pulled it and nothing of ours needs it."""
     record = files.read_json(tree / RECORD)
     if record:
-        unused = record["pulled"] and not siblings(tree, record["source"])
-        for name in [record["tag"], *([record["source"]] if unused else [])]:
-            system.attempt([record["engine"], "rmi", name], 600)
+        system.attempt([record["engine"], "rmi", record["tag"]], 600)
+
+
+def drop_unused(root: str) -> None:
+    """Delete the images that we pulled and that no runtime comes from. The engine keeps any that is in use."""
+    pulled = files.read_json(PULLED).get("images", [])
+    if not pulled:
+        return
+    records = [files.read_json(tree / RECORD) for tree in files.children(Path(root) / "runtimes")]
+    needed = [[record["engine"], record["source"]] for record in records if record]
+    for engine, source in pulled:
+        if [engine, source] not in needed:
+            system.attempt([engine, "rmi", source], 600)
+    files.write_json(PULLED, {"images": [image for image in pulled if image_id(*image)]})
 
 
 def clear(engine: str | None, service: str, device: int) -> None:

@@ -73,14 +73,13 @@ def build(
     if trees.is_sealed(tree):
         return
     tag = image_tag(tree.name)
-    present = containers.image_id(engine, source)
     record = {"engine": engine, "tag": tag, "source": source}
-    pulled = not present or any(other["pulled"] for other in containers.siblings(tree, source))
-    if not present:
+    if not containers.image_id(engine, source):
+        containers.note_pull(engine, source)
         pull(engine, source, plain_http)
     with trees.building(tree, runtime.blob_hashes(installer, wheels, edits)):
         if wheels or edits:
             derive(root, tree, engine, source, {"installer": installer, "wheels": wheels, "edits": edits})
         else:
             system.run([engine, "tag", source, tag])
-        files.write_json(tree / containers.RECORD, {**record, "id": containers.image_id(engine, tag), "pulled": pulled})
+        files.write_json(tree / containers.RECORD, {**record, "id": containers.image_id(engine, tag)})

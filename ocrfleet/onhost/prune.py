@@ -48,6 +48,7 @@ def collect(root: str) -> None:
             if path.is_dir() and not path.is_symlink():
                 files.remove(path / trees.SEAL)
             files.remove(path)
+        containers.drop_unused(root)
         needed = set()
         for kind in trees.KINDS:
             for tree in files.children(Path(root) / kind):

@@ -38,17 +38,23 @@ def service(name: str) -> None:
         heal.uninstall()
 
 
+def clear_root(root: str) -> None:
+    for tree in files.children(Path(root) / "runtimes"):
+        containers.forget(tree)
+        files.remove(tree)
+    containers.drop_unused(root)
+    for name in base.ROOT_FOLDERS:
+        files.remove(Path(root) / name)
+
+
 def host() -> None:
     """OS packages stay, since something else may have come to rely on them."""
     if replica.service_names() or proxy.names():
         raise HostError("it still has services")
     heal.uninstall()
     record = files.read_json(HOST_FILE)
-    for tree in files.children(Path(record["root"]) / "runtimes") if "root" in record else ():
-        containers.forget(tree)
-        files.remove(tree)
-    for name in base.ROOT_FOLDERS if "root" in record else ():
-        files.remove(Path(record["root"]) / name)
+    if "root" in record:
+        clear_root(record["root"])
     for folder in record.get("made_folders", []):
         with contextlib.suppress(OSError):
             os.rmdir(folder)

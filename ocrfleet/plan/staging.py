@@ -69,7 +69,9 @@ def runtime_call(setting: Setting, runtime: Runtime, installer: Blob, python: st
         return Call(summary, "runtime.build", {**arguments, "python": python}, blobs)
     source, plain_http = pull_source(runtime.image, mirrors.registry)
     arguments |= {"engine": setting.release.container.engine, "source": source, "plain_http": plain_http}
-    return Call(f"pull {runtime.image}{f' and add {contents}' if blobs else ''}", "images.build", arguments, blobs)
+    return Call(
+        f"make a runtime of {runtime.image}{f' with {contents}' if blobs else ''}", "images.build", arguments, blobs
+    )
 
 
 def weights_call(setting: Setting, weights: Weights) -> Call:
