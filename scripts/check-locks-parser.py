@@ -11,6 +11,7 @@ import os
 import sys
 import traceback
 from importlib.metadata import entry_points
+from importlib.util import find_spec
 from pathlib import Path
 from unittest.mock import MagicMock
 
@@ -36,6 +37,9 @@ def without_accelerator():
     from vllm.platforms.cpu import CpuPlatform
 
     vllm.platforms.current_platform = CpuPlatform()
+    if find_spec("vllm_ascend"):
+        # Like the plugin's platform, leave vLLM's CUDA kernels alone: they were built for another torch.
+        vllm.platforms.current_platform.import_kernels = lambda: None
 
 
 def prepare_vllm(case):
