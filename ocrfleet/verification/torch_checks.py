@@ -52,19 +52,24 @@ def python_runs(replica: Replica, wanted: str) -> str:
     return f"Python {version}"
 
 
+def require_torch(replica: Replica) -> None:
+    """Nothing lists an image's packages beforehand, so it is asked."""
+    if container := replica.release.container:
+        enter = [container.engine, "exec", layout.container_name(replica.service, replica.device)]
+        question = "import importlib.util; print(importlib.util.find_spec('torch'))"
+        if replica.remote.output(*enter, "python3", "-c", question).strip() == "None":
+            raise Skip("the image has no torch")
+
+
 def imports(replica: Replica, module: str) -> str:
+    require_torch(replica)
     return f"{module} {as_engine(replica, '--import', module)[module]}"
 
 
 def multiplies(replica: Replica) -> str:
     kind, module = TORCH_DEVICES[replica.release.accelerator]
-    try:
-        found = as_engine(replica, "--import", module, "--device", kind)
-    except Failure as error:
-        # Nothing lists an image's packages beforehand.
-        if replica.release.container and "No module named 'torch'" in str(error):
-            raise Skip("the image has no torch") from None
-        raise
+    require_torch(replica)
+    found = as_engine(replica, "--import", module, "--device", kind)
     require(found.get("visible", 1) == 1, f"torch sees {found.get('visible')} devices, not one")
     return f"torch {found['torch']} multiplied on {found['device']}"
 

@@ -216,6 +216,15 @@ def test_genai_server_passes_its_config_file_on(site, deployed, name):
     assert "'--gpu-memory-utilization', '0.8'" in site.sh("cuda-1", f"journalctl -u 'ocrfleet-{name}@*'")
 
 
+def test_verify_and_the_doctor_find_nothing_wrong(site, deployed):
+    checks = site.report("verify", code=None)["checks"]
+    failed = [check for check in checks if check["outcome"] == "failed"]
+    assert not failed, "\n".join(map(str, failed))
+    read = {check["service"] for check in checks if (check["check"], check["outcome"]) == ("reads", "passed")}
+    assert read == {case.name for case in CASES}
+    assert site.report("doctor", code=None)["findings"] == []
+
+
 def test_a_rerun_changes_nothing(site, deployed):
     assert not site.report("deploy", "-y")["changes"]
     assert site.starts() == deployed.starts
