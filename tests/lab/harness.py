@@ -94,7 +94,8 @@ class Site:
 
     def start(self, program, *arguments):
         return subprocess.Popen(
-            [BIN / program, *map(str, arguments)],
+            # A shell starts background jobs with SIGINT ignored, and a user's terminal does not.
+            ["env", "--default-signal=INT", BIN / program, *map(str, arguments)],
             cwd=REPO,
             env=self.env,
             stdin=subprocess.DEVNULL,

@@ -46,7 +46,7 @@ def test_status_can_watch(site):
     headings = (line for line in watcher.stdout if line.startswith("HOST"))
     assert next(headings).split() == next(headings).split()
     watcher.send_signal(signal.SIGINT)
-    watcher.communicate()
+    watcher.communicate(timeout=30)
     assert watcher.returncode == 130
 
 
