@@ -122,7 +122,7 @@ def test_a_wrong_hash_is_refused(site, untouched):
     ("patch", "cause"),
     [
         ("--- a/vllm_ascend/utils.py\n+++ b/vllm_ascend/utils.py\n@@ -1 +1 @@\n-not there\n+new\n", "utils.py"),
-        ("--- /dev/null\n+++ b/vllm_ascend/new.py\n@@ -0,0 +1 @@\n+def broken(:\n", "no longer compiles"),
+        ("--- /dev/null\n+++ b/vllm_ascend/new.py\n@@ -0,0 +1 @@\n+def broken(:\n", "new.py does not compile: line 1"),
     ],
 )
 def test_a_bad_patch_leaves_no_runtime(site, untouched, tmp_path, patch, cause):
