@@ -11,7 +11,8 @@ from ocrfleet.config.layers import overlay, with_paths
 from ocrfleet.config.schema import build
 from ocrfleet.core.errors import InputError
 from ocrfleet.core.hostnames import MAX_HOSTS, expand
-from ocrfleet.core.site import Fleet, HostSettings, Rollout, Ssh
+from ocrfleet.core.site import Fleet, HostSettings, Rollout
+from ocrfleet.core.ssh import Ssh
 from ocrfleet.core.values import ServiceName
 
 _SERVICE_NAME: TypeAdapter[str] = TypeAdapter(ServiceName)

@@ -20,13 +20,19 @@ def absolute(path: Text) -> Text:
 def with_paths(tree: Tree, faults: Faults, *keys: str) -> Tree:
     if not isinstance(tree, dict):
         return tree
-    paths = {key: value for key, value in tree.items() if key in keys and isinstance(value, Text)}
-    for path in paths.values():
-        if not path:
-            faults.add(path.place, "is empty. Give a path, or leave the key out")
-        elif "://" in path:
-            faults.add(path.place, "is a URL, but must be a path on this machine")
-    return tree | {key: absolute(path) for key, path in paths.items()}
+    return tree | {key: _as_path(value, faults) for key, value in tree.items() if key in keys}
+
+
+def _as_path(value: Tree, faults: Faults) -> Tree:
+    if isinstance(value, list):
+        return [_as_path(item, faults) for item in value]
+    if not isinstance(value, Text):
+        return value
+    if not value:
+        faults.add(value.place, "is empty. Give a path, or leave the key out")
+    elif "://" in value:
+        faults.add(value.place, "is a URL, but must be a path on this machine")
+    return absolute(value)
 
 
 def normal_layer(written: dict[Text, Tree], faults: Faults) -> dict[str, Tree]:

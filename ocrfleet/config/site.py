@@ -16,6 +16,8 @@ from ocrfleet.core.site import Fleet, Service, Site
 from ocrfleet.core.values import suggest
 
 _SITE_KEYS = ["version", *(key for key in Site.model_fields if key not in ("file", "members"))]
+_OWN_KEYS = Site.model_fields.keys() - Fleet.model_fields.keys() - {"services"}
+_PATH_KEYS = {"tls": ("cert", "key"), "cann": ("files",)}
 _SERVICE_KEYS = [key for key in Service.model_fields if key != "name"]
 
 
@@ -31,9 +33,10 @@ def load_site(path: Path | None = None, *, check_paths: bool = False) -> Site:
             merged[name], service = _service(name, overrides, fleet.members.get(name, []), faults)
             if service:
                 services[service.name] = service
-    rest = overlay({}, {key: value for key, value in tree.items() if key in ("mirrors", "heal", "tls", "root")})
+    rest = overlay({}, {key: value for key, value in tree.items() if key in _OWN_KEYS})
     for key in rest:
-        rest[key] = with_paths(overlay({}, rest[key]), faults, *(("cert", "key") if key == "tls" else ()))
+        rest[key] = with_paths(overlay({}, rest[key]), faults, *_PATH_KEYS.get(key, ()))
+    rest = with_paths(rest, faults, "os_package_files")
     sound = dict(fleet) | {"services": services}
     site = build(Site, rest | sound, Place(file), faults) or Site(**sound)
     _check_hosts_used(tree.get("hosts"), fleet, faults)
@@ -91,4 +94,6 @@ def _local_paths(site: Site) -> Iterator[tuple[tuple[str, ...], Path | str]]:
             paths[(*keys, "patches", title, "path")] = patch.path
             paths[(*keys, "patches", title, "git")] = patch.git
     # What is not absolute by now is a shipped lock or a remote repository.
-    return ((keys, path) for keys, path in paths.items() if path and os.path.isabs(path))
+    yield from ((keys, path) for keys, path in paths.items() if path and os.path.isabs(path))
+    yield from ((("os_package_files",), path) for path in site.os_package_files)
+    yield from ((("cann", "files"), path) for path in (site.cann.files if site.cann else ()))

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from dataclasses import dataclass
+from pathlib import Path
 
 from ocrfleet.core.recipe import Model, Symbol
 
@@ -29,6 +31,14 @@ class Blob(Model):
     name: str
     sha256: str
     size: int
+
+
+@dataclass(frozen=True)
+class Extent:
+    """Where a blob's bytes begin on the controller: in a file of their own, or inside a bundle."""
+
+    path: Path
+    offset: int = 0
 
 
 class Edit(Model):

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 
 from ocrfleet.core import values
 from ocrfleet.core.recipe import Model, Recipe
+from ocrfleet.core.ssh import Ssh
 from ocrfleet.core.values import Many
 
 
@@ -51,16 +52,6 @@ class HostSettings(Model):
     waive: Many[values.Check] = []
 
 
-class Ssh(Model):
-    user: values.User | None = None
-    port: int | None = Field(default=None, ge=1, le=65535)
-    key: Path | None = None
-    sudo: bool = False
-    config_file: Path | None = None
-    # Seconds of silence after which a host counts as unreachable.
-    timeout: int = Field(default=30, ge=1)
-
-
 class Rollout(Model):
     # A count, or a share such as "25%".
     max_unavailable: values.CountOrShare = "25%"
@@ -79,10 +70,33 @@ class Mirrors(Model):
     pypi: values.Url | None = None
     modelscope: values.Url | None = None
     huggingface: values.Url | None = None
+    # A copy of the conda-forge channel, which has the Python for hosts that lack a recipe's.
+    conda: values.Url | None = None
     # Beginnings of download and git URLs, and what replaces each.
     urls: dict[str, str] = {}
     # Beginnings of images' names and what replaces each, or what goes before every name.
     registry: str | dict[str, str] | None = None
+
+
+class Transfer(Model):
+    """How files reach hosts."""
+
+    # Hosts pull from hosts that have a file, so that it leaves the controller once.
+    peers: bool = True
+    # Where a host offers its files during a run. With none, the system picks a free port.
+    port: int | None = Field(default=None, ge=1024, le=65535)
+    # Hosts try a file's mirror or hub before the controller sends it.
+    hosts_fetch: bool = False
+    # Who gets container images from their registry. A bundle's always go through the controller.
+    images: Literal["hosts", "controller"] = "hosts"
+
+
+class Cann(Model):
+    """The vendor's installers, for Ascend hosts that lack a recipe's CANN."""
+
+    # .run files, or folders of them.
+    files: Many[Path] = Field(min_length=1)
+    accept_licence: bool = False
 
 
 class Tls(Model):
@@ -114,6 +128,12 @@ class Site(Fleet):
     mirrors: Mirrors = Mirrors()
     heal: Heal = Heal()
     tls: Tls | None = None
+    transfer: Transfer = Transfer()
+    # .deb and .rpm files, or folders of them, for hosts whose own sources lack a package.
+    os_package_files: Many[Path] = []
+    cann: Cann | None = None
+    # Whether ports that firewalld closes are opened, or only named.
+    firewall: Literal["leave", "open"] = "leave"
     root: values.Root = "/opt/ocrfleet"
 
     def with_upstreams(self, names: Collection[str]) -> list[str]:
