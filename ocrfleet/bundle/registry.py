@@ -1,21 +1,27 @@
-"""Asks an image registry what a tag stands for. Imported only when one is asked."""
+"""Asks an image registry what a tag stands for, and for an image's files. Imported only when one is asked."""
 
 import base64
 import hashlib
 import json
 import os
 import re
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import httpx
 
-from ocrfleet.bundle.download import client
+from ocrfleet.bundle.cache import Cache
+from ocrfleet.bundle.download import PAUSES, Transient, client
 from ocrfleet.bundle.pins import Pin
+from ocrfleet.bundle.progress import megabytes
 from ocrfleet.bundle.urls import public
 from ocrfleet.core.artifacts import Blob
 from ocrfleet.core.errors import FleetError, InputError
-from ocrfleet.core.images import DEFAULT_REGISTRY, Reference
+from ocrfleet.core.images import DEFAULT_REGISTRY, Reference, parse_reference, pull_source
+from ocrfleet.onhost.image_loading import MANIFEST
 
 # A registry converts a manifest whose type is not listed, and the digest changes with it.
 _ACCEPT = (
@@ -57,7 +63,8 @@ class _Repository:
         elif response.status_code == 404:
             advice = "Check the name, the tag and `mirrors.registry`"
         asked = self.image.name + self.image.suffix
-        raise FleetError(f"Cannot look up {asked}: HTTP {response.status_code} {response.reason_phrase}. {advice}.")
+        kind = Transient if response.status_code >= 500 or response.status_code == 429 else FleetError
+        raise kind(f"Cannot look up {asked}: HTTP {response.status_code} {response.reason_phrase}. {advice}.")
 
     def _authorise(self, challenge: str) -> None:
         login = _login(self.image.registry)
@@ -73,41 +80,90 @@ class _Repository:
             headers = {"Authorization": f"Bearer {grant.get('token') or grant['access_token']}"}
         self.headers |= headers
 
-    def get(self, kind: str, name: str) -> bytes:
+    def _open(self, kind: str, name: str, headers: dict[str, str]) -> httpx.Response:
         url = f"{self.url}/{kind}/{name}"
-        response = client().get(url, headers=self.headers)
+
+        def ask() -> httpx.Response:
+            return client().send(client().build_request("GET", url, headers=self.headers | headers), stream=True)
+
+        response = ask()
         # After a redirect the challenge is another server's, which must not get this registry's login.
         if response.status_code == 401 and response.url.netloc == httpx.URL(url).netloc:
+            response.close()
             self._authorise(response.headers.get("WWW-Authenticate", ""))
-            response = client().get(url, headers=self.headers)
-        return self._checked(response).content
+            response = ask()
+        return response
+
+    def get(self, kind: str, name: str) -> bytes:
+        with closing(self._open(kind, name, {})) as response:
+            return self._checked(response).read()
+
+    def verified(self, kind: str, digest: str) -> bytes:
+        data = self.get(kind, digest)
+        if f"sha256:{hashlib.sha256(data).hexdigest()}" != digest:
+            raise FleetError(f"{self.image.name} serves other bytes as {digest}. Try another mirror.")
+        return data
 
     def document(self, kind: str, descriptor: dict[str, Any]) -> Any:
-        data = self.get(kind, descriptor["digest"])
-        if f"sha256:{hashlib.sha256(data).hexdigest()}" != descriptor["digest"]:
-            raise FleetError(f"{self.image.name} serves other bytes as {descriptor['digest']}. Try another mirror.")
-        return json.loads(data)
+        return json.loads(self.verified(kind, descriptor["digest"]))
 
-    def sizes(self, top: Any) -> dict[str, int]:
-        """Compressed bytes by architecture."""
+    def builds(self, data: bytes) -> Iterator[tuple[str, bytes]]:
+        """The manifest of each architecture, given an index or an image's only manifest."""
+        top, seen = json.loads(data), set()
         entries = top["manifests"] if "manifests" in top else [{"platform": self.document("blobs", top["config"])}]
-        sizes: dict[str, int] = {}
         for entry in entries:
             platform = entry.get("platform") or {}
             arch = _ARCHS.get(platform.get("architecture", ""))
-            if platform.get("os") == "linux" and arch and arch not in sizes:
-                manifest = self.document("manifests", entry) if "digest" in entry else top
-                sizes[arch] = sum(int(layer["size"]) for layer in manifest["layers"])
-        return sizes
+            if platform.get("os") == "linux" and arch and arch not in seen:
+                seen.add(arch)
+                yield arch, self.verified("manifests", entry["digest"]) if "digest" in entry else data
+
+    def extend(self, cache: Cache, blob: Blob, part: Path) -> None:
+        """Ask for what `part` lacks. Tokens last minutes, so each try may have to get another."""
+        offset, kind = part.stat().st_size, "manifests" if blob.name == MANIFEST else "blobs"
+        headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={offset}-"} if offset else {})
+        with closing(self._open(kind, f"sha256:{blob.sha256}", headers)) as response:
+            resumed = self._checked(response).status_code == 206
+            with part.open("ab" if resumed else "wb") as file:
+                cache.reserve(blob.size - file.tell(), blob.name)
+                for chunk in response.iter_raw():
+                    file.write(chunk)
+                    cache.progress.tick(f"Downloading {blob.name}: {megabytes(file.tell())} of {megabytes(blob.size)}")
+                    if file.tell() > blob.size:
+                        return
+
+    def complete(self, cache: Cache, blob: Blob, part: Path) -> None:
+        pauses, furthest = list(PAUSES), part.stat().st_size
+        while pauses and part.stat().st_size < blob.size:
+            with suppress(httpx.TransportError, Transient):
+                return self.extend(cache, blob, part)
+            if part.stat().st_size > furthest:
+                pauses, furthest = list(PAUSES), part.stat().st_size
+            time.sleep(pauses.pop(0))
+        if part.stat().st_size < blob.size:
+            self.extend(cache, blob, part)
+
+    def download(self, cache: Cache, blob: Blob) -> Blob:
+        """What the registry serves as `blob`, which is kept only if it is that."""
+        with cache.workspace(blob.sha256, blob.name) as folder:
+            if cache.find(blob.sha256, blob.name):
+                return blob
+            part = folder / "part"
+            # The second time from the start, since the fault may lie in a part that was here before.
+            for _ in range(2):
+                part.touch()
+                self.complete(cache, blob, part)
+                found = cache.hash(part, blob.name)
+                if found.sha256 == blob.sha256:
+                    return cache.adopt(part, found)
+                part.unlink()
+            return found
 
 
-def look_up(image: Reference, plain: bool) -> Pin:
-    """The digest comes from the manifest's own bytes, not from the registry's word for it."""
-    repository = _Repository(image, plain)
+@contextmanager
+def _asking(image: Reference, plain: bool) -> Iterator[_Repository]:
     try:
-        data = repository.get("manifests", image.suffix[1:])
-        manifest = Blob(name="manifest", sha256=hashlib.sha256(data).hexdigest(), size=len(data))
-        return Pin(files=[manifest], architectures=repository.sizes(json.loads(data)))
+        yield _Repository(image, plain)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         reason = public(str(error)).rstrip(".") or type(error).__name__
         advice = "Check the network and proxy, or set `mirrors.registry`"
@@ -121,3 +177,39 @@ def look_up(image: Reference, plain: bool) -> Pin:
             f"{image.registry} does not answer with an image for {image.name}{image.suffix}. "
             "Check the name, the proxy and `mirrors.registry`."
         ) from None
+
+
+def _manifest(data: bytes) -> Blob:
+    return Blob(name=MANIFEST, sha256=hashlib.sha256(data).hexdigest(), size=len(data))
+
+
+def look_up(image: Reference, plain: bool) -> Pin:
+    """The digest comes from the manifest's own bytes, not from the registry's word for it."""
+    with _asking(image, plain) as repository:
+        data = repository.get("manifests", image.suffix[1:])
+        layers = {arch: json.loads(manifest)["layers"] for arch, manifest in repository.builds(data)}
+        sizes = {arch: sum(int(layer["size"]) for layer in each) for arch, each in layers.items()}
+        return Pin(files=[_manifest(data)], architectures=sizes)
+
+
+def list_files(image: str, mirrors: Mapping[str, str] | str | None, arch: str) -> Pin:
+    """Each hash follows from the digest in `image`, through manifests that are checked against it."""
+    source, plain = pull_source(image, mirrors)
+    with _asking(parse_reference(source), plain) as repository:
+        builds = dict(repository.builds(repository.verified("manifests", image.rpartition("@")[2])))
+        if arch not in builds:
+            raise FleetError(
+                f"the image {image} has no build for {arch}, only for {', '.join(builds) or 'other systems'}. "
+                "Name another in `image`."
+            )
+        manifest, files = json.loads(builds[arch]), {}
+        for kind, entry in (("config", manifest["config"]), *(("layer", layer) for layer in manifest["layers"])):
+            sha256 = entry["digest"].removeprefix("sha256:")
+            files[sha256] = Blob(name=f"{sha256[:12]}.{kind}", sha256=sha256, size=entry["size"])
+        return Pin(files=[_manifest(builds[arch]), *files.values()])
+
+
+def fetch_files(cache: Cache, image: str, mirrors: Mapping[str, str] | str | None, pin: Pin) -> Pin:
+    source, plain = pull_source(image, mirrors)
+    with _asking(parse_reference(source), plain) as repository:
+        return Pin(files=[repository.download(cache, blob) for blob in pin.files])

@@ -1,4 +1,4 @@
-"""A runtime that is a container image: pulled by digest, with wheels and patches laid over it once."""
+"""A runtime that is a container image: pulled by digest or sent, with wheels and patches laid over it once."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ import json
 import sys
 import tempfile
 from pathlib import Path
+from typing import Sequence
 
-from . import containers, files, patches, runtime, system, trees
+from . import containers, files, image_loading, patches, runtime, system, trees
 from .errors import HostError
 from .layout import Json, agent_link, image_tag
 from .server import note
@@ -23,7 +24,8 @@ def pull(engine: str, source: str, plain_http: bool) -> None:
     try:
         system.run([engine, "pull", *options, source], PULL_SECONDS)
     except HostError as error:
-        raise HostError(f"{error}\nIf the host cannot reach that registry, name one in mirrors.registry") from None
+        remedy = "name one in mirrors.registry, or set transfer.images to controller"
+        raise HostError(f"{error}\nIf the host cannot reach that registry, {remedy}") from None
 
 
 def derive(root: str, tree: Path, engine: str, source: str, job: Json) -> None:
@@ -68,16 +70,25 @@ def build(
     installer: str,
     wheels: list[Json],
     edits: list[Json],
+    sent: Sequence[Json] = (),
 ) -> None:
+    """With the image's files in `sent`, no registry is asked."""
     tree = Path(path)
     if trees.is_sealed(tree):
         return
     tag = image_tag(tree.name)
+    image = image_loading.Image(root, sent) if sent else None
+    source = image.name if image else source
     record = {"engine": engine, "tag": tag, "source": source}
     if not containers.image_id(engine, source):
         containers.note_pull(engine, source)
-        pull(engine, source, plain_http)
-    with trees.building(tree, runtime.blob_hashes(installer, wheels, edits)):
+        if image:
+            note("loading the image")
+            image_loading.load(engine, image)
+        else:
+            pull(engine, source, plain_http)
+    # The layers stay, so that an image that shares some costs only the others.
+    with trees.building(tree, runtime.blob_hashes(installer, [*wheels, *sent], edits)):
         if wheels or edits:
             derive(root, tree, engine, source, {"installer": installer, "wheels": wheels, "edits": edits})
         else:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import zipfile
 from pathlib import Path
-from typing import Sequence
+from typing import Iterator, Sequence
 
-from . import files, patches, store, system, trees
+from . import conda, files, patches, store, system, trees
 from .layout import Json
 from .server import note
 
@@ -37,21 +38,35 @@ def blob_hashes(installer: str, wheels: list[Json], edits: list[Json]) -> list[s
     return [installer, *(blob["sha256"] for blob in wheels + diffs)]
 
 
-def build(root: str, path: str, python: str, installer: str, wheels: list[Json], edits: list[Json]) -> None:
+@contextlib.contextmanager
+def scratch_folder(root: str) -> Iterator[Path]:
+    """Under the root, since /tmp may be small or mounted noexec."""
+    scratch = Path(root) / "scratch"
+    files.remove(scratch)
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+    finally:
+        files.remove(scratch)
+
+
+def build(
+    root: str, path: str, python: str | list[Json], installer: str, wheels: list[Json], edits: list[Json]
+) -> None:
+    """`python` is the host's interpreter, or the packages of one."""
     tree = Path(path)
     if trees.is_sealed(tree):
         return
-    # Under the root, since /tmp may be small or mounted noexec.
-    scratch = Path(root) / "scratch"
-    with trees.building(tree, blob_hashes(installer, wheels, edits)):
-        note(f"installing {len(wheels)} wheels")
-        files.remove(scratch)
-        try:
+    supplied = [] if isinstance(python, str) else python
+    with trees.building(tree, blob_hashes(installer, wheels + supplied, edits)):
+        with scratch_folder(root) as scratch:
+            if supplied:
+                note("installing Python")
+                python = str(conda.install(root, tree, supplied, scratch))
+            note(f"installing {len(wheels)} wheels")
             uv = Installer(root, installer, scratch)
-            uv.run("venv", "--no-project", "--python", python, tree)
+            uv.run("venv", "--no-project", "--allow-existing", "--python", python, tree)
             uv.install(wheels, ["--python", tree])
-        finally:
-            files.remove(scratch)
         # uv leaves its lock file open to everyone.
         files.remove(tree / ".lock")
         for edit in edits:

@@ -12,7 +12,7 @@ from ocrfleet.core.site import Service, Site
 from ocrfleet.core.snapshot import Snapshot
 from ocrfleet.core.versions import version_key
 from ocrfleet.onhost.layout import proxy_unit
-from ocrfleet.plan import containers, device_checks, host_checks
+from ocrfleet.plan import containers, device_checks, host_checks, pythons
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,10 @@ class Fit:
         )
 
     @property
-    def python(self) -> str:
+    def python(self) -> str | None:
+        """The host's own interpreter."""
         found = self.snapshot.machine.pythons.get(self.service.python)
-        return found.path if found else f"python{self.service.python}"
+        return found.path if found else None
 
 
 def port_blocks(services: Collection[Service], snapshot: Snapshot) -> dict[str, int | None]:
@@ -77,6 +78,7 @@ def examine(site: Site, service: Service, host: str, snapshot: Snapshot, waived:
     problems = [
         *hardware.problems,
         *host_checks.check_platform(service, machine),
+        *pythons.check_python(service, machine, site.settings(host).python),
         *accelerator.check_host(service, machine, hardware),
     ]
     if engine := containers.engine_for(service, machine):

@@ -7,18 +7,21 @@ from collections.abc import Iterable
 
 from ocrfleet.core.artifacts import Blob, Runtime, Weights
 from ocrfleet.core.images import pull_source
-from ocrfleet.core.site import Mirrors
+from ocrfleet.core.site import Site
 from ocrfleet.core.snapshot import Snapshot
 from ocrfleet.facts.program import agent_archive
 from ocrfleet.onhost.files import sha256
 from ocrfleet.onhost.layout import FORMAT
+from ocrfleet.plan.artifacts import Artifacts
 from ocrfleet.plan.host_checks import size
 from ocrfleet.plan.instances import Instance, Setting
 from ocrfleet.plan.model import Call
 from ocrfleet.plan.pages import pages_file
+from ocrfleet.plan.preflight import Fit
 
-# Wheels unpack to between two and three times their size.
-UNPACKED = 3
+# How many times its size a file takes beside itself, by its ending. Wheels and layers unpack to between two and three
+# times theirs, and Podman copies a layer first.
+UNPACKED = {".whl": 3, ".layer": 4, ".conda": 6, ".tar.bz2": 4}
 
 
 def tree_path(root: str, kind: str, name: str, snapshot: Snapshot) -> str:
@@ -41,7 +44,8 @@ def bytes_to_send(blobs: Iterable[Blob], snapshot: Snapshot) -> int:
 
 def disk_needed(calls: Iterable[Call], snapshot: Snapshot) -> int:
     blobs = [blob for call in calls for blob in call.blobs]
-    return bytes_to_send(blobs, snapshot) + UNPACKED * sum(blob.size for blob in blobs if blob.name.endswith(".whl"))
+    unpacked = sum(times * blob.size for blob in blobs for end, times in UNPACKED.items() if blob.name.endswith(end))
+    return bytes_to_send(blobs, snapshot) + unpacked
 
 
 def prepare_call(root: str, snapshot: Snapshot) -> Call | None:
@@ -53,25 +57,31 @@ def prepare_call(root: str, snapshot: Snapshot) -> Call | None:
     return Call(summary, "base.prepare", arguments)
 
 
-def runtime_call(setting: Setting, runtime: Runtime, installer: Blob, python: str, mirrors: Mirrors) -> Call:
-    blobs = (installer, *runtime.blobs) if runtime.wheels or runtime.edits or not runtime.image else ()
+def runtime_call(setting: Setting, runtime: Runtime, artifacts: Artifacts, fit: Fit, site: Site) -> Call:
+    installer = artifacts.installer(fit.platform)
+    own = (installer, *runtime.blobs) if runtime.wheels or runtime.edits or not runtime.image else ()
     patches = f", patched with {', '.join(edit.name for edit in runtime.edits)}" if runtime.edits else ""
-    sent = size(bytes_to_send(blobs, setting.snapshot))
+    contents = f"{len(runtime.wheels)} wheels{patches}"
     arguments = {
         "root": setting.root,
         "path": setting.runtime,
         "installer": installer.sha256,
         **runtime.model_dump(include={"wheels", "edits"}),
     }
-    contents = f"{len(runtime.wheels)} wheels{patches} (sends {sent})"
-    if not (runtime.image and setting.release.container):
-        summary = f"build the runtime {runtime.id} from {contents}"
-        return Call(summary, "runtime.build", {**arguments, "python": python}, blobs)
-    source, plain_http = pull_source(runtime.image, mirrors.registry)
-    arguments |= {"engine": setting.release.container.engine, "source": source, "plain_http": plain_http}
-    return Call(
-        f"make a runtime of {runtime.image}{f' with {contents}' if blobs else ''}", "images.build", arguments, blobs
-    )
+    if runtime.image and setting.release.container:
+        base = artifacts.image(runtime.image, fit.platform)
+        source, plain_http = pull_source(runtime.image, site.mirrors.registry)
+        arguments |= {"engine": setting.release.container.engine, "source": source, "plain_http": plain_http}
+        arguments |= {"sent": [blob.model_dump() for blob in base]} if base else {}
+        verb, summary = "images.build", f"make a runtime of {runtime.image}{f' with {contents}' if own else ''}"
+    else:
+        base = [] if fit.python else artifacts.python(fit.platform)
+        arguments["python"] = fit.python or [blob.model_dump() for blob in base]
+        python = f"Python {runtime.python}, which the host lacks, and " if base else ""
+        verb, summary = "runtime.build", f"build the runtime {runtime.id} from {python}{contents}"
+    blobs = (*own, *base)
+    sent = f" (sends {size(bytes_to_send(blobs, setting.snapshot))})" if blobs else ""
+    return Call(summary + sent, verb, arguments, blobs)
 
 
 def weights_call(setting: Setting, weights: Weights) -> Call:
