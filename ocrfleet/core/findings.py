@@ -12,6 +12,7 @@ Scope = Literal["run", "host", "device", "warning"]
 # Every check that `waive` accepts.
 CHECKS = {
     "arch": "the processor is one that the recipe lists",
+    "system": "the distribution is one that we know",
     "glibc": "glibc is new enough for the recipe's wheels",
     "python": "the recipe's Python is installed",
     "compiler": "a C++ compiler and Python's headers are there, or can be installed",
@@ -20,6 +21,8 @@ CHECKS = {
     "container": "Docker or Podman is there, and can pass a card into a container",
     "disk": "the release fits on the disk",
     "ports": "nothing else listens on the service's ports",
+    "firewall": "firewalld or ufw lets clients and gateways in",
+    "selinux": "SELinux does not confine the proxies",
     "smi": "npu-smi or nvidia-smi reports no error",
     "driver": "the driver is new enough",
     "cann-version": "CANN is the recipe's version",

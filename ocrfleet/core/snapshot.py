@@ -33,6 +33,25 @@ class File(BaseModel):
     text: str
 
 
+class System(BaseModel):
+    """The distribution."""
+
+    id: str
+    name: str
+    version: str
+    # apt or dnf, for a system that we know.
+    family: str | None
+
+
+class Firewall(BaseModel):
+    # firewalld or ufw.
+    kind: str
+    # firewalld's zone for the host's address.
+    zone: str | None = None
+    # The first and last of each run of TCP ports that it lets in.
+    open: list[tuple[int, int]]
+
+
 class Machine(BaseModel):
     arch: str
     glibc: str
@@ -53,6 +72,13 @@ class Machine(BaseModel):
     files: dict[str, File | None]
     node_groups: list[str]
     blobs: list[str]
+    system: System | None = None
+    firewall: Firewall | None = None
+    # Whether SELinux is enforcing.
+    selinux: bool = False
+    root_fault: str | None = None
+    # The root with its links followed.
+    real_root: str | None = None
 
 
 class Replica(BaseModel):
@@ -151,6 +177,8 @@ class Snapshot(Installation):
     # Each sealed runtime and model folder, and its damage.
     trees: dict[str, str | None] = {}
     garbage: list[str] = []
+    # Those that we opened in firewalld.
+    opened_ports: list[int] = []
 
     @property
     def unit_python(self) -> str:

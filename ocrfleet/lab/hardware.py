@@ -131,15 +131,14 @@ def _cdi_spec(cards: list[dict[str, object]]) -> str:
     )
 
 
-def install_cann(root: Path, version: str, arch: str) -> None:
-    """Install the toolkit and NNAL, and make them the ones in use."""
+def _cann_files(version: str, arch: str) -> dict[str, str]:
     toolkit, atb = f"ascend-toolkit/{version}", f"nnal/atb/{version}"
     libraries = [
         *(f"{toolkit}/lib64/{name}.so" for name in ("libascendcl", "libhccl", "libopapi")),
         f"{toolkit}/python/site-packages/acl.so",
         *(f"{atb}/atb/cxx_abi_{abi}/lib/libatb.so" for abi in (0, 1)),
     ]
-    files = {
+    return {
         **dict.fromkeys(libraries, ""),
         "ascend-toolkit/set_env.sh": TOOLKIT_ENV,
         f"{toolkit}/{arch}-linux/ascend_toolkit_install.info": (
@@ -153,8 +152,23 @@ def install_cann(root: Path, version: str, arch: str) -> None:
         "nnal/atb/set_env.sh": ATB_ENV,
         f"{atb}/version.info": f"    Ascend-cann-atb : {version}\n    Platform : {arch}\n",
     }
-    write_files(root / ASCEND, files)
-    for product in (toolkit, atb):
+
+
+def install_cann(root: Path, version: str, arch: str) -> None:
+    """Install the toolkit and NNAL, and make them the ones in use."""
+    write_files(root / ASCEND, _cann_files(version, arch))
+    for product in (f"ascend-toolkit/{version}", f"nnal/atb/{version}"):
         latest = (root / ASCEND / product).with_name("latest")
         latest.unlink(missing_ok=True)
         latest.symlink_to(version)
+
+
+def write_cann_installers(folder: Path, version: str, arch: str) -> None:
+    """Stand-ins for the vendor's three .run files, under their real names."""
+    parts: dict[str, dict[str, str]] = {"toolkit": {}, "kernels-910b": {}, "nnal": {}}
+    for name, text in _cann_files(version, arch).items():
+        parts["nnal" if name.startswith("nnal/") else "kernels-910b" if "/opp/" in name else "toolkit"][name] = text
+    source = Path(__file__).with_name("cann_installer.py").read_text()
+    for part, files in parts.items():
+        program = f"#!/usr/bin/python3\n{source}\nmain({part!r}, {version!r}, {files!r})\n"
+        write_files(folder, {f"Ascend-cann-{part}_{version}_linux-{arch}.run": program})

@@ -16,6 +16,7 @@ RUN = Path("/run/ocrfleet")
 UNITS = Path("/etc/systemd/system")
 
 HOST_FILE = STATE / "host.json"
+FIREWALL_FILE = STATE / "firewall.json"
 AUDIT_LOG = STATE / "audit.log"
 SERVICES = STATE / "services"
 SET_ASIDE = STATE / "set-aside"
@@ -24,6 +25,9 @@ KEYS = ETC / "keys"
 TLS = ETC / "tls.pem"
 # The key with which this host's pipelines call their VLM, as an EnvironmentFile.
 CLIENT_KEY, CLIENT_KEY_VARIABLE = ETC / "client.env", "OPENAI_API_KEY"
+# In a release's environment: the name of the tree that holds its CANN, where that is not the system's.
+CANN_VARIABLE = "OCRFLEET_CANN"
+CANN_SCRIPT = "set_env.sh"
 
 ENGINE_USER = "ocrfleet"
 PROXY_USER = "ocrfleet-proxy"

@@ -13,7 +13,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import files, os_packages, processes, system
+from . import distribution, files, firewall, os_packages, processes, system
 from .layout import STATE, Json
 
 # Fixed places come before PATH, so that two operators' logins find the same interpreter.
@@ -46,7 +46,17 @@ def find_python(version: str, named: str | None) -> Json | None:
 
 
 def free_bytes(path: Path) -> int:
-    return shutil.disk_usage(next(folder for folder in (path, *path.parents) if folder.exists())).free
+    return shutil.disk_usage(next(folder for folder in (path, *path.parents) if os.path.isdir(folder))).free
+
+
+def root_fault(root: Path) -> str | None:
+    """Why nothing could be installed or run there."""
+    nearest = next(path for path in (root, *root.parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        return f"{nearest} is a link that leads to no folder" if nearest.is_symlink() else f"{nearest} is not a folder"
+    flags = os.statvfs(nearest).f_flag
+    options = [name for name, flag in (("read-only", os.ST_RDONLY), ("noexec", os.ST_NOEXEC)) if flags & flag]
+    return f"the disk of {root} is mounted {' and '.join(options)}" if options else None
 
 
 def first_file(patterns: list[str]) -> Json | None:
@@ -88,6 +98,7 @@ def describe(root: str, wants: Json) -> Json:
     return {
         "arch": os.uname().machine,
         "glibc": glibc(),
+        "system": distribution.describe(),
         "systemd": Path("/run/systemd/system").is_dir(),
         "cpus": sorted(os.sched_getaffinity(1)),
         "system_python": "/usr/bin/python3" if is_same("/usr/bin/python3", sys.executable) else sys.executable,
@@ -98,7 +109,11 @@ def describe(root: str, wants: Json) -> Json:
         "haproxy": haproxy_version(),
         "free_bytes": free_bytes(Path(root)),
         "state_free_bytes": free_bytes(STATE),
-        "closed_folder": closed_folder(Path(root)),
+        "closed_folder": closed_folder(Path(root)) or closed_folder(Path(os.path.realpath(root))),
+        "root_fault": root_fault(Path(root)),
+        "real_root": os.path.realpath(root),
+        "selinux": files.read_text(Path("/sys/fs/selinux/enforce")) == "1",
+        "firewall": firewall.describe(wants["address"]) if "address" in wants else None,
         "listeners": processes.listeners(),
         # An engine that the tool listed may have started or stopped meanwhile.
         "owners": {**before, **processes.owners()},

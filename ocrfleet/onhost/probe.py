@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from . import base, files, heal, lease, machine, proxy, prune, replica, services, trees
+from . import base, files, firewall, heal, lease, machine, proxy, prune, replica, services, trees
 from .errors import HostError
 from .layout import HOST_FILE, KEYS, TLS, Json
 
@@ -40,5 +40,6 @@ def everything(root: str | None, wants: Json, deep: bool = False) -> Json:
         **found,
         "machine": machine.describe(root or ours or "/", wants),
         "trees": damage,
+        "opened_ports": firewall.opened_ports(),
         "garbage": [str(path) for path in prune.garbage(ours, damage)] if ours else [],
     }

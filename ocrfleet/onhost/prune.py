@@ -7,7 +7,7 @@ from pathlib import Path
 
 from . import containers, files, replica, services, trees
 from .errors import HostError
-from .layout import SERVICES
+from .layout import CANN_VARIABLE, SERVICES
 
 
 def garbage(root: str, damage: dict[str, str | None]) -> list[Path]:
@@ -22,10 +22,10 @@ def garbage(root: str, damage: dict[str, str | None]) -> list[Path]:
         for instance in instances:
             with contextlib.suppress(HostError, KeyError):
                 settings = files.read_json(Path(instance) / "replica.json")
-                in_use |= {settings["runtime"], settings["weights"]}
+                in_use |= {settings["runtime"], settings["weights"], settings.get("cann")}
         for name, release in services.describe_releases(root, service).items():
             if name in kept:
-                wanted |= {release["runtime"], release["weights"]}
+                wanted |= {release["runtime"], release["weights"], release.get("env", {}).get(CANN_VARIABLE)}
         for path in files.children(folder):
             if path.name not in kept:
                 found.append(path)

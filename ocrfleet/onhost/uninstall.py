@@ -6,7 +6,7 @@ import contextlib
 import os
 from pathlib import Path
 
-from . import base, containers, files, heal, proxy, replica, switch, system
+from . import base, cann, containers, files, firewall, heal, proxy, replica, switch, system
 from .errors import HostError
 from .layout import ETC, HOMES, HOST_FILE, RUN, SERVICES, SET_ASIDE, STATE, container_home
 
@@ -39,6 +39,7 @@ def service(name: str) -> None:
 
 
 def clear_root(root: str) -> None:
+    cann.stop_installer()
     for tree in files.children(Path(root) / "runtimes"):
         containers.forget(tree)
         files.remove(tree)
@@ -52,6 +53,7 @@ def host() -> None:
     if replica.service_names() or proxy.names():
         raise HostError("it still has services")
     heal.uninstall()
+    firewall.close_ports(firewall.opened_ports())
     record = files.read_json(HOST_FILE)
     if "root" in record:
         clear_root(record["root"])

@@ -1,9 +1,7 @@
 """The plan that takes a fleet to what its site file says."""
 
 from collections.abc import Collection
-from typing import Protocol
 
-from ocrfleet.core.artifacts import Blob, Platform, Runtime, Weights
 from ocrfleet.core.compatibility import check_runtime
 from ocrfleet.core.findings import Problem
 from ocrfleet.core.keys import KeySet
@@ -11,20 +9,15 @@ from ocrfleet.core.ledger import Ledger
 from ocrfleet.core.release import release_for
 from ocrfleet.core.site import Service, Site
 from ocrfleet.core.snapshot import Snapshot
-from ocrfleet.onhost.layout import GATEWAY, proxy_unit
-from ocrfleet.plan import containers, host_checks, proxies, staging, upkeep
+from ocrfleet.onhost.layout import CANN_VARIABLE, GATEWAY, proxy_unit
+from ocrfleet.plan import cann, containers, firewall, host_checks, os_packages, proxies, staging, upkeep
+from ocrfleet.plan.artifacts import Artifacts
 from ocrfleet.plan.instances import Setting
-from ocrfleet.plan.model import Call, Phase, Survey
+from ocrfleet.plan.model import Phase, Survey
 from ocrfleet.plan.moves import Target, plan_rollout, service_ledger, stage_target
 from ocrfleet.plan.pipelines import upstream_of
 from ocrfleet.plan.preflight import Fit, examine
 from ocrfleet.plan.proxies import Certificate
-
-
-class Artifacts(Protocol):
-    def runtime(self, service: Service, platform: Platform) -> Runtime: ...
-    def weights(self, service: Service) -> Weights: ...
-    def installer(self, platform: Platform) -> Blob: ...
 
 
 class DeployPlanner:
@@ -35,6 +28,8 @@ class DeployPlanner:
         self.fits: list[Fit] = []
         # Services whose departures are put off.
         self.waiting: set[str] = set()
+        # The OS packages that each host gets from the user's files.
+        self.lacking: dict[str, list[str]] = {}
 
     def services_on(self, host: str) -> list[Service]:
         return [self.site.services[name] for name in self.survey.services if host in self.site.members[name]]
@@ -44,6 +39,7 @@ class DeployPlanner:
 
     def preflight(self) -> None:
         """Every check that needs no download, on every host."""
+        cann.check_site(self.site)
         for host, snapshot in self.survey.snapshots.items():
             services, machine = self.services_on(host), snapshot.machine
             waived = self.waived_on(host, services)
@@ -51,24 +47,31 @@ class DeployPlanner:
             missing = host_checks.missing_packages(services, machine, proxy, waived)
             problems = [*host_checks.check_system(self.site.root, snapshot)]
             problems += host_checks.check_packages(missing, machine, proxy)
+            problems += host_checks.check_selinux(machine, proxy)
             if host in self.site.gateways:
                 ports = [route.port for route in self.routes(snapshot).values()]
                 problems += host_checks.check_ports(ports, machine, (proxy_unit(GATEWAY),))
             self.plan.report(host, host_checks.unwaived(problems, waived))
-            if missing:
-                call = Call(f"install the OS packages {', '.join(missing)}", "os_packages.install", {"names": missing})
-                self.plan.add(host, Phase.PACKAGES, call)
+            if missing and self.site.os_package_files:
+                self.lacking[host] = missing
+            elif missing:
+                self.plan.report(host, host_checks.unwaived(os_packages.check_source(missing, machine), waived))
+                self.plan.add(host, Phase.PACKAGES, os_packages.source_call(missing))
             for service in services:
                 fit = examine(self.site, service, host, snapshot, self.waived_on(host, [service]))
-                self.plan.report(host, fit.findings, service.name)
+                deferred = cann.deferred(self.site, fit)
+                self.plan.report(host, [each for each in fit.findings if each not in deferred], service.name)
                 self.fits.append(fit)
 
     def complete(self, artifacts: Artifacts, keys: KeySet) -> None:
         """The changes. This may download what is not pinned yet, to learn its hash."""
         for name in self.survey.services:
             self.plan_service(self.site.services[name], artifacts)
+        supplied = [blob for path in self.site.os_package_files if self.lacking for blob in artifacts.supplied(path)]
         for host, snapshot in self.survey.snapshots.items():
             upkeep.plan_base(self.plan, host, self.site.root, snapshot)
+            if host in self.lacking:
+                os_packages.plan_files(self.plan, host, self.site.root, self.lacking[host], supplied, snapshot.machine)
             upkeep.plan_keys(self.plan, host, snapshot, keys)
             self.plan_gateway(host, snapshot)
             if self.services_on(host):
@@ -76,12 +79,28 @@ class DeployPlanner:
             for name, installed in snapshot.services.items():
                 if host not in self.site.members.get(name, ()) and name not in self.waiting:
                     upkeep.plan_retirement(self.plan, host, name, installed.replicas, whole=True)
+            self.plan_firewall(host, snapshot)
             upkeep.plan_pruning(self.plan, host, self.site.root, snapshot)
             self.check_disk(host, snapshot)
 
+    def plan_firewall(self, host: str, snapshot: Snapshot) -> None:
+        fits = [fit for fit in self.fits if fit.host == host and fit.usable]
+        ports = {port for fit in fits for port in firewall.service_ports(fit.service, len(fit.chosen))}
+        if host in self.site.gateways:
+            ports |= {route.port for route in self.routes(snapshot).values()}
+        problems = firewall.plan_opening(self.plan, host, snapshot, ports, self.site.firewall == "open")
+        self.plan.report(host, host_checks.unwaived(problems, self.waived_on(host, self.services_on(host))))
+        # What this run does not bring wholly into line may go on using the ports that it has.
+        settled = {fit.service.name for fit in fits if fit.usable == fit.chosen}
+        settled |= {name for name in snapshot.services if host not in self.site.members.get(name, ())}
+        others = snapshot.services.keys() - (settled - self.waiting)
+        firewall.plan_closing(self.plan, host, snapshot, ports | firewall.installed_ports(snapshot, others))
+
     def check_disk(self, host: str, snapshot: Snapshot) -> None:
-        calls = [call for phase in (Phase.RUNTIME, Phase.WEIGHTS) for call in self.plan.calls.get((host, phase), [])]
-        problems = host_checks.check_disk(staging.disk_needed(calls, snapshot), self.site.root, snapshot.machine)
+        phases = Phase.BASE, Phase.RUNTIME, Phase.WEIGHTS
+        calls = [call for phase in phases for call in self.plan.calls.get((host, phase), [])]
+        needed = staging.disk_needed(calls, snapshot) + cann.unpacked_bytes(calls)
+        problems = host_checks.check_disk(needed, self.site.root, snapshot.machine)
         self.plan.report(host, host_checks.unwaived(problems, self.waived_on(host, self.services_on(host))))
 
     def plan_service(self, service: Service, artifacts: Artifacts) -> None:
@@ -138,6 +157,9 @@ class DeployPlanner:
         runtime, weights = artifacts.runtime(service, fit.platform), artifacts.weights(service)
         vlm = upstream_of(service, self.site, self.survey.address)
         release = release_for(service, runtime, weights, containers.engine_for(service, snapshot.machine), vlm)
+        own_cann = cann.plan_tree(self.plan, self.site, fit, artifacts)
+        if own_cann:
+            release = release.model_copy(update={"env": {**release.env, CANN_VARIABLE: own_cann}})
         problems = host_checks.unwaived(check_runtime(service, runtime), self.waived_on(fit.host, [service]))
         self.plan.report(fit.host, problems, service.name)
         setting = Setting(
@@ -149,12 +171,10 @@ class DeployPlanner:
             base_port=fit.base_port,
             snapshot=snapshot,
             hardware=fit.hardware,
+            cann=staging.tree_path(root, "runtimes", own_cann, snapshot) if own_cann else None,
         )
         if setting.runtime not in snapshot.trees:
-            call = staging.runtime_call(
-                setting, runtime, artifacts.installer(fit.platform), fit.python, self.site.mirrors
-            )
-            self.plan.add(fit.host, Phase.RUNTIME, call)
+            self.plan.add(fit.host, Phase.RUNTIME, staging.runtime_call(setting, runtime, artifacts, fit, self.site))
         if setting.weights not in snapshot.trees:
             self.plan.add(fit.host, Phase.WEIGHTS, staging.weights_call(setting, weights))
         target = stage_target(self.plan, fit.host, setting, fit.chosen, fit.usable, self.site.rollout.drain_timeout)

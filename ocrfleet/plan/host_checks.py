@@ -32,9 +32,14 @@ def check_system(root: str, snapshot: Snapshot) -> Iterator[Problem]:
     machine = snapshot.machine
     if not machine.systemd:
         yield Problem("systemd", "run", "systemd is not running", "Use a host that boots with it")
+    if machine.system and not machine.system.family:
+        problem = f"{machine.system.name} is a system that we do not know"
+        yield Problem("system", "warning", problem, "If an OS package cannot be installed, install it yourself")
     if snapshot.root not in (None, root):
         problem = f"ocrfleet is installed in {snapshot.root}, but the site file says {root}"
         yield Problem("root", "run", problem, "Set root: back, or run ocrfleet remove on the host first")
+    if machine.root_fault:
+        yield Problem("root", "run", machine.root_fault, "Mount a disk there with rw and exec, or set another root:")
     if machine.closed_folder:
         problem = f"the engines' user may not enter {machine.closed_folder}"
         yield Problem("root", "run", problem, "Open it with chmod o+x, or set another root:")
@@ -46,15 +51,6 @@ def check_platform(service: Service, machine: Machine) -> Iterator[Problem]:
         problem = f"the processor is {machine.arch}, but {recipe} is for {', '.join(wanted.arch)}"
         yield Problem("arch", "run", problem, "Use another recipe")
     yield from check_glibc(service, machine.glibc)
-    if service.image:
-        return
-    python = machine.pythons[service.python]
-    if not python:
-        problem = f"there is no Python {service.python} that the engines' user can run"
-        yield Problem("python", "run", problem, "Install one beside the system's and name it under hosts: as python:")
-    elif wanted.compiler and not python.headers and not python.headers_package:
-        problem = f"{python.path} has no Python.h, which the engine needs to compile kernels as it starts"
-        yield Problem("compiler", "run", problem, "Install its headers")
 
 
 def missing_packages(services: Iterable[Service], machine: Machine, proxy: bool, waived: Collection[str]) -> list[str]:
@@ -82,6 +78,17 @@ def check_packages(missing: Collection[str], machine: Machine, proxy: bool) -> I
     if proxy and machine.haproxy and is_older(machine.haproxy, OLDEST_HAPROXY):
         problem = f"HAProxy is {machine.haproxy}, and we need {OLDEST_HAPROXY} or later"
         yield Problem("haproxy", "run", problem, "Upgrade it")
+
+
+def check_selinux(machine: Machine, proxy: bool) -> Iterator[Problem]:
+    """The targeted policy confines HAProxy alone of what we run. Its boolean frees the ports, but not our files."""
+    if proxy and machine.selinux:
+        problem = (
+            "SELinux is enforcing, and its policy keeps HAProxy from our ports and from its files in /run/ocrfleet"
+        )
+        yield Problem(
+            "selinux", "warning", problem, "Unless that is done already, run: semanage permissive -a haproxy_t"
+        )
 
 
 def check_ports(ports: Collection[int], machine: Machine, ours: tuple[str, ...]) -> Iterator[Problem]:

@@ -1,7 +1,7 @@
 """An instance: a release fitted to one device of one host, as a launcher, a unit and the hooks' settings."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ocrfleet.core.accelerators import ACCELERATORS, Hardware, Launch
 from ocrfleet.core.artifacts import digest
@@ -39,6 +39,8 @@ class Setting:
     base_port: int
     snapshot: Snapshot
     hardware: Hardware
+    # The tree that holds the release's CANN, where that is not the system's.
+    cann: str | None = None
 
     @property
     def folder(self) -> str:
@@ -77,6 +79,8 @@ class Setting:
     def instance(self, number: int, index: int, cpus: str | None) -> Instance:
         release, machine, device = self.release, self.snapshot.machine, self.hardware.devices[number]
         launch = ACCELERATORS[release.accelerator].launch(machine, number, device)
+        if self.cann:
+            launch = replace(launch, scripts=[[f"{self.cann}/{layout.CANN_SCRIPT}"]])
         direct_port = release.direct_port
         port = loopback_port(self.base_port, number) if direct_port is None else direct_port + index
         settings = {
@@ -86,6 +90,7 @@ class Setting:
             "card": device.card,
             "runtime": self.runtime,
             "weights": self.weights,
+            **({"cann": self.cann} if self.cann else {}),
             "memory_gauge": launch.memory_gauge,
             "container": release.container and release.container.engine,
             **release.model_dump(
@@ -97,7 +102,7 @@ class Setting:
             service=self.service,
             device=number,
             agent=agent_command(self.root, self.snapshot),
-            root=self.root,
+            root=mounted_paths(self.root, self.snapshot),
             home=layout.HOMES / self.service,
             groups=machine.node_groups if launch.env else [],
             cpus=cpus,
@@ -117,6 +122,12 @@ def engine_command(service: str, number: int, release: Release, hardware: Hardwa
     flags = ACCELERATORS[release.accelerator].fitted_flags(release.flags, hardware.devices[number], alone)
     folder = containers.INSTANCE if release.container else f"{layout.SERVICES}/{service}/{number}/current"
     return command(release, flags, weights, folder, "127.0.0.1" if release.direct_port is None else "0.0.0.0", port)
+
+
+def mounted_paths(root: str, snapshot: Snapshot) -> str:
+    """For RequiresMountsFor, which follows no link to the disk that it leads to."""
+    real = snapshot.machine.real_root
+    return root if real in (None, root) else f"{root} {json.dumps(real, ensure_ascii=False).replace('%', '%%')}"
 
 
 def agent_command(root: str, snapshot: Snapshot) -> str:

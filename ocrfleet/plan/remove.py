@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from ocrfleet.onhost.layout import GATEWAY
-from ocrfleet.plan import proxies, upkeep
+from ocrfleet.plan import firewall, proxies, upkeep
 from ocrfleet.plan.model import Call, Phase, Plan, Survey
 from ocrfleet.plan.proxies import Certificate
 
@@ -22,9 +22,11 @@ def plan_removal(survey: Survey, hosts: Collection[str], services: Collection[st
             tls = Certificate(snapshot.proxies[GATEWAY].tls)
             if call := proxies.gateway_call(routes, snapshot.root, snapshot, tls):
                 plan.add(host, Phase.GATEWAY, call)
+        going = [name for name in snapshot.services if host in hosts and (not services or name in services)]
+        staying = firewall.installed_ports(snapshot, snapshot.services.keys() - going)
+        firewall.plan_closing(plan, host, snapshot, staying | {route.port for route in routes.values()})
         if host not in hosts:
             continue
-        going = [name for name in snapshot.services if not services or name in services]
         for name in going:
             upkeep.plan_retirement(plan, host, name, snapshot.services[name].replicas, whole=True)
         if snapshot.epoch and not routes and len(going) == len(snapshot.services):

@@ -1,16 +1,19 @@
 """The plan that goes back one release. It reads the releases on the hosts, not the site's recipes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from ocrfleet.core.accelerators import ACCELERATORS
 from ocrfleet.core.findings import Problem
 from ocrfleet.core.ledger import Ledger
 from ocrfleet.core.site import Fleet
 from ocrfleet.core.snapshot import Replica, Snapshot
+from ocrfleet.onhost.layout import CANN_VARIABLE
 from ocrfleet.plan import device_checks, host_checks, staging, upkeep
 from ocrfleet.plan.instances import Setting
 from ocrfleet.plan.model import Plan, Survey
 from ocrfleet.plan.moves import Target, plan_rollout, service_ledger, stage_target
+
+Standing = tuple[Ledger, list[Replica], set[str]]
 
 
 def previous_setting(service: str, releases: Collection[str], snapshot: Snapshot) -> Setting | Problem:
@@ -21,10 +24,12 @@ def previous_setting(service: str, releases: Collection[str], snapshot: Snapshot
         return Problem("release", "host", f"it never had the release {min(releases)}", remedy)
     runtime = staging.tree_path(root, "runtimes", release.runtime, snapshot)
     weights = staging.tree_path(root, "weights", release.weights, snapshot)
-    if runtime not in snapshot.trees or weights not in snapshot.trees:
+    own_cann = release.env.get(CANN_VARIABLE)
+    cann = staging.tree_path(root, "runtimes", own_cann, snapshot) if own_cann else None
+    if any(tree and tree not in snapshot.trees for tree in (runtime, weights, cann)):
         return Problem("release", "host", f"its copy of the release {release.id} is damaged", remedy)
     hardware = ACCELERATORS[release.accelerator].hardware(snapshot.machine, list(installed.replicas))
-    return Setting(service, release, root, runtime, weights, installed.base_port, snapshot, hardware)
+    return Setting(service, release, root, runtime, weights, installed.base_port, snapshot, hardware, cann)
 
 
 def plan_host(plan: Plan, fleet: Fleet, host: str, setting: Setting, waived: Collection[str]) -> Target | None:
@@ -41,7 +46,7 @@ def plan_host(plan: Plan, fleet: Fleet, host: str, setting: Setting, waived: Col
     return stage_target(plan, host, setting, chosen, usable, fleet.rollout.drain_timeout)
 
 
-def standing(fleet: Fleet, survey: Survey, service: str) -> tuple[Ledger, list[Replica], set[str]]:
+def standing(fleet: Fleet, survey: Survey, service: str) -> Standing:
     """A service's ledger, its replicas, and the releases that they were moved to with no record of completion."""
     hosts = [host for host in fleet.members[service] if host in survey.snapshots]
     ledger = service_ledger(service, hosts, survey)
@@ -51,11 +56,10 @@ def standing(fleet: Fleet, survey: Survey, service: str) -> tuple[Ledger, list[R
     return ledger, replicas, {each.release for each in replicas if each.release and each.instance != each.good}
 
 
-def last_changed(fleet: Fleet, survey: Survey) -> list[str]:
+def last_changed(standings: Mapping[str, Standing]) -> list[str]:
     """The services of the last run that changed a release. One that was upgraded weeks ago must not go back too."""
     ranks = {}
-    for service in survey.services:
-        ledger, _, unrecorded = standing(fleet, survey, service)
+    for service, (ledger, _, unrecorded) in standings.items():
         if ledger.history and ledger.unfinished(unrecorded):
             ranks[service] = (True, "")
         elif len(ledger.history) > 1 or ledger.left:
@@ -66,12 +70,14 @@ def last_changed(fleet: Fleet, survey: Survey) -> list[str]:
 def plan_rollback(fleet: Fleet, survey: Survey, waived: Collection[str], named: bool = False) -> Plan:
     """`named` says that the user chose the survey's services."""
     plan = upkeep.start_plan(survey)
-    services = survey.services if named else last_changed(fleet, survey)
+    standings = {service: standing(fleet, survey, service) for service in survey.services}
+    # Where nothing has ever changed, each service says so for itself.
+    services = survey.services if named else last_changed(standings) or survey.services
     if others := [name for name in survey.services if name not in services]:
         plan.notes.append(f"not rolled back, since the last change was elsewhere: {', '.join(others)}. See --service")
     for service in services:
         hosts = fleet.members[service]
-        ledger, replicas, unrecorded = standing(fleet, survey, service)
+        ledger, replicas, unrecorded = standings[service]
         found = {host: survey.snapshots[host].service(service) for host in hosts if host in survey.snapshots}
         step = ledger.going_back(unrecorded, survey.covers(hosts))
         if step is None:
@@ -94,5 +100,5 @@ def plan_rollback(fleet: Fleet, survey: Survey, waived: Collection[str], named: 
             upkeep.plan_pruning(plan, host, snapshot.root, snapshot)
     if not plan.rollouts:
         problem = Problem("release", "run", "no earlier release is kept", "Deploy the one that you want")
-        plan.report(", ".join(services or survey.services), [problem])
+        plan.report(", ".join(services), [problem])
     return plan

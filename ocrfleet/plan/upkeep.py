@@ -59,5 +59,7 @@ def plan_pruning(plan: Plan, host: str, root: str, snapshot: Snapshot) -> None:
     if any(finding.host == host for finding in plan.left_out):
         return
     moved = any(rollout.involves(host) for rollout in plan.rollouts) or (host, Phase.RETIRE) in plan.calls
-    if snapshot.garbage or (moved and snapshot.services):
+    # CANN's installers are large, and of no more use.
+    spent = any(call.verb == "cann.install" for call in plan.calls.get((host, Phase.RUNTIME), []))
+    if snapshot.garbage or spent or (moved and snapshot.services):
         plan.add(host, Phase.PRUNE, Call("delete releases that no rollback needs", "prune.collect", {"root": root}))

@@ -25,4 +25,7 @@ def wants(
 
 def site_wants(site: Site, services: Iterable[str], host: str) -> dict[str, object]:
     here = [site.services[name] for name in services if host in site.members[name]]
-    return wants({service.accelerator for service in here}, here, site.settings(host).python)
+    settings = site.settings(host)
+    wanted = wants({service.accelerator for service in here}, here, settings.python)
+    # The firewall's zone depends on it.
+    return {**wanted, "address": settings.address or host}

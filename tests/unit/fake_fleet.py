@@ -108,6 +108,15 @@ class Artifacts:
     def installer(self, platform):
         return blob("uv.whl")
 
+    def python(self, platform):
+        return [blob("micromamba-2-0.tar.bz2"), blob(f"python-{platform.python}.0-{platform.arch}.conda")]
+
+    def image(self, image, platform):
+        return []
+
+    def supplied(self, path):
+        return [blob(path.name)]
+
 
 def blob(name):
     return Blob(name=name, sha256=sha256(name), size=10**8)
@@ -197,7 +206,7 @@ class FakeFleet:
             case "base.prepare":
                 found.root, found.python, found.epoch = given["root"], given["python"], 1
                 found.agent = sha256(agent_archive())
-            case "runtime.build" | "images.build" | "weights.place":
+            case "runtime.build" | "images.build" | "weights.place" | "cann.install":
                 found.trees[given["path"]] = None
             case "base.stage":
                 self._stage(found.services.setdefault(given["service"], InstalledService()), given)
@@ -222,7 +231,13 @@ class FakeFleet:
             case "uninstall.service":
                 del found.services[given["name"]]
                 found.proxies.pop(given["name"], None)
-            case "os_packages.install":
+            case "firewall.open_ports":
+                found.opened_ports += given["ports"]
+                found.machine.firewall.open += [(port, port) for port in given["ports"]]
+            case "firewall.close_ports":
+                found.opened_ports = [port for port in found.opened_ports if port not in given["ports"]]
+                found.machine.firewall.open = [run for run in found.machine.firewall.open if run[0] not in given["ports"]]
+            case "os_packages.install" | "os_packages.install_files":
                 found.machine.tools |= {name: f"/usr/bin/{name}" for name in given["names"] if name == "podman"}
             case _:
                 assert verb == "prune.collect", f"the fake fleet cannot do {verb}"

@@ -21,6 +21,7 @@ DRIVER_MOUNTS = [
     "/etc/ascend_install.info",
     *(f"{HOME}/driver/{name}" for name in ("lib64", "version.info", "tools/hccn_tool")),
 ]
+INSTALL_CANN = "Install it, name its .run files under cann: in the site file"
 VERSION_LINES = {"driver": r"^Version=(\S+)", "cann": r"^version=(\S+)", "nnal": r"^\s*Ascend-cann-atb\s*:\s*(\S+)"}
 
 
@@ -28,6 +29,11 @@ def installed_version(machine: Machine, part: str) -> str | None:
     file = machine.files.get(part)
     match = re.search(VERSION_LINES[part], file.text, re.MULTILINE) if file else None
     return match.group(1) if match else None
+
+
+def wanted_cann(service: Service) -> str | None:
+    stack = declared_stack(service)
+    return service.requires.cann or (stack.cann if stack else None)
 
 
 class Ascend(Accelerator):
@@ -80,19 +86,19 @@ class Ascend(Accelerator):
             yield Problem("driver", "warning", problem, "Upgrade it if engines fail to start")
         # An image brings its own CANN.
         if not service.image:
-            yield from self._check_cann(service, machine, service.requires.cann or (stack.cann if stack else None))
+            yield from self._check_cann(service, machine, wanted_cann(service))
 
     def _check_cann(self, service: Service, machine: Machine, wanted: str | None) -> Iterator[Problem]:
         cann, nnal = installed_version(machine, "cann"), installed_version(machine, "nnal")
         if not cann or not machine.files["cann-env"]:
             problem = f"CANN is not in {HOME}, and {service.recipe} needs {wanted or 'it'}"
-            yield Problem("cann-version", "run", problem, "Install it")
+            yield Problem("cann-version", "run", problem, INSTALL_CANN)
         elif wanted and is_untried_cann(cann, wanted):
             problem = f"CANN is {cann}, which is newer than the {wanted} that {service.recipe} is made for"
             yield Problem("cann-version", "warning", problem, UNTRIED)
         elif wanted and cann.lower() != wanted.lower():
             problem = f"CANN is {cann}, but {service.recipe} needs {wanted}"
-            yield Problem("cann-version", "run", problem, "Install it")
+            yield Problem("cann-version", "run", problem, INSTALL_CANN)
         if not nnal or not machine.files["nnal-env"]:
             yield Problem("nnal", "run", f"NNAL (libatb.so) is not in {HOME}/nnal", "Install CANN's nnal package")
         elif cann and nnal.lower() not in (cann.lower(), (wanted or "").lower()):

@@ -11,7 +11,7 @@ from ocrfleet.core.device import Device
 from ocrfleet.core.findings import CHECKS
 from ocrfleet.core.snapshot import Lease
 from ocrfleet.plan.describe import as_json, as_text
-from tests.unit.fake_fleet import FakeFleet, atlas, calls, cuda, moves, printed, service
+from tests.unit.fake_fleet import Artifacts, FakeFleet, atlas, blob, calls, cuda, moves, printed, service
 
 SAMPLES = Path(__file__).parents[4] / "shared/samples/npu-smi"
 needs_samples = pytest.mark.skipif(not SAMPLES.is_dir(), reason="no real npu-smi output here")
@@ -20,16 +20,20 @@ STRANGER = {"port": 18888, "unit": None, "process": "nginx (pid 7)"}
 NO_HEADERS = {"path": "/opt/python/bin/python3.11", "headers": False}
 MISMATCH = printed("Failed to initialize NVML: Driver/library version mismatch\n", 18)
 
+TESTED_APART = {"smi", "floor", "hold", "compatibility", "python"}
+
 FAULTS = [
     ("atlas", atlas(arch="riscv64"), "arch", "run", "the processor is riscv64"),
     ("atlas", atlas(glibc="2.28"), "glibc", "run", "glibc is 2.28"),
-    ("atlas", atlas(pythons={"3.11": None}), "python", "run", "no Python 3.11"),
     ("atlas", atlas(pythons={"3.11": NO_HEADERS}), "compiler", "run", "has no Python.h"),
     ("atlas", atlas(package_manager=None, packages=[]), "os-packages", "run", "it lacks libnuma1"),
     ("atlas", atlas(haproxy="1.8"), "haproxy", "run", "HAProxy is 1.8"),
     ("atlas", atlas(free_bytes=10**8), "disk", "run", "has 100.0 MB free"),
     ("atlas", atlas(state_free_bytes=0), "disk", "run", "/var/lib/ocrfleet is full"),
     ("atlas", atlas(listeners=[STRANGER]), "ports", "run", "port 18888 is in use by nginx (pid 7)"),
+    ("atlas", atlas(system={"id": "x", "name": "X 1", "version": "1", "family": None}), "system", "warning", "X 1 is"),
+    ("atlas", atlas(selinux=True), "selinux", "warning", "semanage permissive -a haproxy_t"),
+    ("atlas", atlas(firewall={"kind": "ufw", "open": [(22, 22)]}), "firewall", "warning", "ufw allow 18888/tcp"),
     ("atlas", atlas(driver=None), "driver", "run", "names no driver"),
     ("atlas", atlas(driver="24.1.0.3"), "driver", "warning", "the driver is 24.1.0.3"),
     ("atlas", atlas(cann="8.2.RC1", nnal="8.2.RC1"), "cann-version", "run", "CANN is 8.2.RC1, but"),
@@ -74,7 +78,7 @@ def test_a_fault_is_named_reaches_as_far_as_it_says_and_can_be_waived(tmp_path, 
 
 
 def test_every_waivable_check_has_a_case():
-    assert CHECKS.keys() - {fault[2] for fault in FAULTS} == {"smi", "floor", "hold", "compatibility"}, "tested apart"
+    assert CHECKS.keys() - {fault[2] for fault in FAULTS} == TESTED_APART
 
 
 @pytest.mark.parametrize(
@@ -184,3 +188,29 @@ def test_the_memory_gauge_reads_each_chip_of_the_real_tables():
 
 def test_the_nvidia_gauge_tells_card_1_from_card_11():
     assert gauge("cuda", cuda(), 1, Device(card=1, name="x"), "11, 5\n1, 40123\n") == 40123
+
+
+def test_a_host_without_the_python_is_sent_one_for_the_same_runtime(tmp_path):
+    plans = [one_host(tmp_path, snapshot).plan() for snapshot in (atlas(), atlas(pythons={"3.11": None}))]
+    (own,), (sent,) = (calls(plan, "runtime.build") for plan in plans)
+    assert (found(plans[1]), own.arguments["path"]) == ([], sent.arguments["path"])
+    assert own.arguments["python"] == atlas().machine.pythons["3.11"].path
+    assert sent.arguments["python"] == [each.model_dump() for each in sent.blobs if each not in own.blobs] != []
+    assert ["Python 3.11, which the host lacks" in as_text(plan) for plan in plans] == [False, True]
+
+
+def test_a_named_python_that_is_missing_is_a_finding(tmp_path):
+    fleet = FakeFleet(tmp_path, {"a": atlas(pythons={"3.11": None})})
+    plan = fleet.write({"ocr": service("a")}, hosts={"a": {"python": "/opt/py/bin/python3"}}).plan()
+    assert found(plan) == [("python", "run")]
+    assert "/opt/py/bin/python3 is no Python 3.11" in str(plan.findings[0])
+    assert not fleet.plan(waive=["python"]).blocked
+
+
+def test_an_image_that_is_sent_is_the_same_runtime_and_needs_disk(tmp_path, monkeypatch):
+    fleet = one_host(tmp_path, atlas(free_bytes=5 * 10**8), "atlas-container")
+    pulling, files = fleet.plan(), [blob("manifest"), blob("0123.layer")]
+    monkeypatch.setattr(Artifacts, "image", lambda *_: files)
+    assert (found(pulling), found(fleet.plan())) == ([], [("disk", "run")])
+    (pulled,), (sent,) = (calls(plan, "images.build") for plan in (pulling, fleet.plan(waive=["disk"])))
+    assert (list(sent.blobs), sent.arguments["path"]) == (files, pulled.arguments["path"])
