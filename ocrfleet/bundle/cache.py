@@ -19,7 +19,7 @@ CHUNK = 1 << 20
 _SETTLE_SECONDS = 0.05
 
 
-def _stamp(path: Path) -> str:
+def stamp(path: Path) -> str:
     stat = path.stat()
     return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ino}"
 
@@ -45,20 +45,20 @@ class Cache:
 
     def local(self, path: Path, name: str) -> Blob:
         """One of the user's files, which is read only if its size, time or inode changed, and never copied."""
-        note, stamp, stat = self.root / "stamps" / digest(str(path)), _stamp(path), path.stat()
+        note, now, stat = self.root / "stamps" / digest(str(path)), stamp(path), path.stat()
         noted, sha256 = "", ""
         with suppress(OSError, ValueError):
             noted, sha256 = note.read_text().split("\n")
-        if noted != stamp or len(sha256) != 64:
+        if noted != now or len(sha256) != 64:
             settled = abs(time.time() - stat.st_mtime) > _SETTLE_SECONDS
             sha256 = self.hash(path, name).sha256
-            if _stamp(path) != stamp:
+            if stamp(path) != now:
                 raise FleetError(f"{path} changed while it was read. Run again when it is complete.")
             # A note only saves time, so a cache that cannot be written is no reason to fail.
             with suppress(OSError):
                 if settled:
                     note.parent.mkdir(parents=True, exist_ok=True)
-                    note.write_text(f"{stamp}\n{sha256}")
+                    note.write_text(f"{now}\n{sha256}")
         self._local.setdefault(sha256, set()).add(path)
         return Blob(name=name, sha256=sha256, size=stat.st_size)
 
@@ -69,9 +69,9 @@ class Cache:
                 return path.resolve()
         path = self.root / "sha256" / sha256
         try:
-            stamp = _stamp(path)
-            if self._verified.get(path) == stamp or self.hash(path, name).sha256 == sha256:
-                self._verified[path] = stamp
+            now = stamp(path)
+            if self._verified.get(path) == now or self.hash(path, name).sha256 == sha256:
+                self._verified[path] = now
                 return path
         except FileNotFoundError:
             return None
@@ -85,7 +85,7 @@ class Cache:
         path.parent.mkdir(parents=True, exist_ok=True)
         file.chmod(0o644)
         file.replace(path)
-        self._verified[path] = _stamp(path)
+        self._verified[path] = stamp(path)
         return blob
 
     def reserve(self, size: int, name: str) -> None:

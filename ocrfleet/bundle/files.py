@@ -16,14 +16,15 @@ def url_source(store: Store, url: str, name: str, sha256: str | None) -> Source:
     linked = re.fullmatch(r"sha256=(\w+)", fragment)
     stated = sha256 or (linked[1] if linked else None)
     stated = stated_hash(stated) if stated else None
+    address = mirrored(url, store.mirrors.urls)
 
     def obtain(pin: Pin | None) -> Pin:
         from ocrfleet.bundle.download import download
 
         wanted = pin.files[0].sha256 if pin else stated
-        return Pin(files=[download(store.cache, mirrored(url, store.mirrors.urls), name, wanted)])
+        return Pin(files=[download(store.cache, address, name, wanted)])
 
-    return Source(f"url {public(url)}", obtain, sha256=stated)
+    return Source(f"url {public(url)}", obtain, sha256=stated, address=lambda pin, file: address)
 
 
 def path_source(store: Store, path: Path, name: str, sha256: str | None) -> Source:

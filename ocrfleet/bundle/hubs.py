@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, urlencode
 
 from ocrfleet.bundle.pins import Pin, is_inner_path
 from ocrfleet.bundle.process import run
@@ -20,6 +21,8 @@ from ocrfleet.core.errors import FleetError
 
 _CLIENT = Path(__file__).parent / "clients" / "hub.py"
 _ENDPOINTS = {"modelscope": "MODELSCOPE_ENDPOINT", "huggingface": "HF_ENDPOINT"}
+_HOMES = {"modelscope": "https://modelscope.cn", "huggingface": "https://huggingface.co"}
+_TOKENS = {"modelscope": ("MODELSCOPE_API_TOKEN",), "huggingface": ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN")}
 # The size and the sha256 of each file, as far as they are known.
 Listing = dict[str, tuple[int | None, str | None]]
 
@@ -60,6 +63,16 @@ class Hub:
             f"Cannot download {self.key}: {public(answer['error'])[:500].rstrip('.')}. Check the name and the "
             f'revision, set `mirrors.{self.hub}`, or use a folder with "weights: {{path: ...}}".'
         )
+
+    def address(self, pin: Pin, file: Blob) -> str | None:
+        """The route that the hub's client takes. With a token set, the model may be private."""
+        if any(map(os.environ.get, _TOKENS[self.hub])):
+            return None
+        base = (self.mirror or os.environ.get(_ENDPOINTS[self.hub]) or _HOMES[self.hub]).rstrip("/")
+        if self.hub == "modelscope":
+            query = urlencode({"Revision": self.revision or "master", "FilePath": file.name})
+            return f"{base}/api/v1/models/{self.repo}/repo?{query}"
+        return f"{base}/{self.repo}/resolve/{pin.commit}/{quote(file.name)}" if pin.commit else None
 
     def listing(self, wanted: Callable[[str], bool]) -> tuple[str | None, Listing]:
         answer = self._ask(lambda: f"Listing {self.key}", revision=self.revision)

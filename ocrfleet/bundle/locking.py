@@ -8,18 +8,18 @@ from pathlib import Path
 
 from ocrfleet.bundle.cache import Cache
 from ocrfleet.bundle.own_lock import Origin, OwnLock, for_arch, read_own, write_own
-from ocrfleet.bundle.packages import LOCKS, about, read_lock
+from ocrfleet.bundle.packages import about, read_lock
 from ocrfleet.bundle.progress import Progress
 from ocrfleet.bundle.relock import affects, find_changes, resolve_changes
-from ocrfleet.bundle.requirements import Inputs, by_name, read_inputs
+from ocrfleet.bundle.requirements import Inputs, by_name
 from ocrfleet.bundle.resolver import Resolver
 from ocrfleet.bundle.sources import Sources
+from ocrfleet.bundle.supplied import supplied_paths
+from ocrfleet.bundle.targets import base_inputs, platforms_of, shipped_base, with_chips
 from ocrfleet.core.artifacts import Blob, Platform, digest
 from ocrfleet.core.errors import InputError
 from ocrfleet.core.site import Service, Site
 from ocrfleet.core.wheels import best_wheel, identify
-
-ARCHS = ("aarch64", "x86_64")
 
 
 @dataclass
@@ -43,11 +43,8 @@ class Locker:
     def lock(self, service: Service, asked: Sequence[str]) -> Outcome:
         pattern = Path(os.path.abspath(self._site.file)).parent / "locks" / f"{service.name}.{{arch}}.json"
         with about(service.name):
-            shipped = _shipped_base(service)
-            inputs = read_inputs(LOCKS / f"{shipped}.yml") if shipped else Inputs()
-            outcome = Outcome(_archs(service, asked), pattern)
-        glibc = service.requires.glibc or inputs.glibc
-        platforms = [Platform(arch=arch, glibc=glibc, python=service.python) for arch in outcome.archs]
+            shipped, inputs, platforms = shipped_base(service), base_inputs(service), platforms_of(service, asked)
+        outcome = Outcome([platform.arch for platform in platforms], pattern)
         if not service.image:
             self._resolve(service, shipped, inputs, platforms, outcome)
         with tempfile.TemporaryDirectory() as folder:
@@ -56,13 +53,16 @@ class Locker:
             if outcome.locks:
                 service = service.model_copy(update={"lock": f"{folder}/{{arch}}.json"})
             for platform in platforms:
-                for chip in _chips(service):
-                    self._sources.runtime(service.on(platform.arch), platform.model_copy(update={"chip": chip}))
+                for each in with_chips(service, platform):
+                    if image := self._sources.runtime(service.on(platform.arch), each).image:
+                        self._sources.image(image, each)
                 self._sources.weights(service.on(platform.arch))
         self._outcomes.append(outcome)
         return outcome
 
     def save(self) -> None:
+        for path in supplied_paths(self._site):
+            self._sources.supplied(path)
         self._sources.save_pins()
         for outcome in self._outcomes:
             for arch, lock in outcome.locks.items():
@@ -110,33 +110,6 @@ class Locker:
             outcome.moves[platform.arch] = _moves(before, wheels)
         if not (in_use or self._overrides or any(outcome.locks[p.arch].wheels != base for p, base in bases.items())):
             outcome.locks, outcome.moves = {}, {}
-
-
-def _shipped_base(service: Service) -> str | None:
-    """The shipped lock that the service uses, or that its own was made from."""
-    if not service.lock or not os.path.isabs(service.lock):
-        return service.lock
-    base = next((own.origin.base for arch in ARCHS if (own := read_own(for_arch(service.lock, arch)))), None)
-    if base and base not in (file.stem for file in LOCKS.glob("*.yml")):
-        raise InputError(f"its lock was made from {base}, which this ocrfleet lacks. Take out `lock`, and run again.")
-    return base
-
-
-def _archs(service: Service, asked: Sequence[str]) -> list[str]:
-    allowed = list(service.requires.arch or ARCHS)
-    if asked:
-        return [arch for arch in allowed if arch in asked]
-    if not service.lock:
-        return allowed
-    pattern = service.lock if os.path.isabs(service.lock) else LOCKS / f"{service.lock}.{{arch}}.json"
-    # With none, reading the first says what is wrong.
-    return [arch for arch in allowed if for_arch(pattern, arch).exists()] or allowed[:1]
-
-
-def _chips(service: Service) -> Sequence[str | None]:
-    if isinstance(service.image, dict):
-        return [chip for chip in service.image if chip in (service.requires.chips or service.image)]
-    return [None]
 
 
 def _stale(platform: Platform, base: Mapping[str, Blob]) -> bool:

@@ -1,14 +1,14 @@
 """The wheel locks that `ocrfleet lock` writes beside a site file, and what each was made from."""
 
 import json
-import os
 from pathlib import Path
 
 from pydantic import ValidationError, field_validator
 
+from ocrfleet.bundle.atomic import replacing
 from ocrfleet.bundle.requirements import typed_override
 from ocrfleet.core.artifacts import Blob
-from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.core.errors import InputError
 from ocrfleet.core.recipe import Model
 from ocrfleet.core.wheels import parse_lock, render_lock
 
@@ -63,13 +63,5 @@ def read_own(file: Path) -> OwnLock | None:
 
 
 def write_own(file: Path, lock: OwnLock) -> None:
-    draft = file.with_name(f".{file.name}.{os.getpid()}")
-    try:
-        file.parent.mkdir(exist_ok=True)
-        draft.write_text(lock.render(), encoding="utf-8")
-        draft.replace(file)
-    except OSError as error:
-        raise FleetError(f"Cannot write {file}: {error.strerror}.") from None
-    finally:
-        if draft.exists():
-            draft.unlink()
+    with replacing(file) as stream:
+        stream.write(lock.render().encode())

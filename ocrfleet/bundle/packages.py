@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -47,12 +48,26 @@ def read_lock(lock: str, arch: str) -> dict[str, Blob]:
         ) from None
 
 
-def _from_index(store: Store, pin: Pin) -> Pin:
-    from ocrfleet.bundle.download import download
+def noted_lock(store: Store, lock: str, arch: str) -> dict[str, Blob]:
+    """A bundle's copy serves for a shipped lock, which later versions change, and for an own one that is absent."""
+    own, file = Path(lock).is_absolute(), Path(lock.replace("{arch}", arch))
+    key = f"path {store.pins.portable(file)}" if own else f"shipped {lock} for {arch}"
+    if key not in store.locks or (own and file.exists()):
+        store.locks[key] = list(read_lock(lock, arch).values())
+    return {identify(wheel.name)[0]: wheel for wheel in store.locks[key]}
+
+
+def _on_index(store: Store, pin: Pin, wheel: Blob) -> str:
     from ocrfleet.bundle.index import locate
 
+    return locate(wheel.name, store.mirrors.pypi)
+
+
+def _from_index(store: Store, pin: Pin) -> Pin:
+    from ocrfleet.bundle.download import download
+
     wheel = pin.files[0]
-    return Pin(files=[download(store.cache, locate(wheel.name, store.mirrors.pypi), wheel.name, wheel.sha256)])
+    return Pin(files=[download(store.cache, _on_index(store, pin, wheel), wheel.name, wheel.sha256)])
 
 
 def locked(store: Store, wheel: Blob, lock: str) -> Blob:
@@ -60,8 +75,12 @@ def locked(store: Store, wheel: Blob, lock: str) -> Blob:
     pin = Pin(files=[wheel])
     way_out = "The index serves other bytes than were locked: name another in `mirrors.pypi`."
     source = Source(wheel.name, lambda _: _from_index(store, pin), pinned_in=f"the wheel lock {lock}", way_out=way_out)
-    store.remember(source, pin)
+    store.remember(replace(source, address=partial(_on_index, store)), pin)
     return wheel
+
+
+def version_key(name: str, version: Version, platform: Platform) -> str:
+    return f"index {name}=={version} for cp{python_digits(platform)} {platform.arch} glibc {platform.glibc}"
 
 
 def _version_source(store: Store, name: str, version: Version, sha256: str | None, platform: Platform) -> Source:
@@ -80,8 +99,7 @@ def _version_source(store: Store, name: str, version: Version, sha256: str | Non
             raise FleetError(f"{blob.name} has sha256 {blob.sha256}, but the index lists {listed}. Try another index.")
         return Pin(files=[blob])
 
-    key = f"index {name}=={version} for cp{python_digits(platform)} {platform.arch} glibc {platform.glibc}"
-    return Source(key, obtain, sha256=sha256)
+    return Source(version_key(name, version, platform), obtain, sha256=sha256, address=partial(_on_index, store))
 
 
 def _file_source(store: Store, name: str, package: Package, platform: Platform, others: dict[str, Version]) -> Source:
@@ -137,7 +155,7 @@ def _overlay(store: Store, name: str, package: Package, platform: Platform, whee
 
 
 def runtime_wheels(store: Store, service: Service, platform: Platform) -> list[Blob]:
-    lock = read_lock(service.lock, platform.arch) if service.lock else {}
+    lock = noted_lock(store, service.lock, platform.arch) if service.lock else {}
     with about(f"lock {service.lock}"):
         for name in sorted(lock.keys() - service.packages.keys()):
             check_wheel(lock[name].name, name, platform)

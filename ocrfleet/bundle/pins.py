@@ -7,8 +7,9 @@ from pathlib import Path
 
 from pydantic import Field, NonNegativeInt, ValidationError, field_validator
 
+from ocrfleet.bundle.atomic import replacing
 from ocrfleet.core.artifacts import Blob
-from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.core.errors import InputError
 from ocrfleet.core.recipe import Model
 
 FORMAT = 1
@@ -18,6 +19,17 @@ SHA256 = r"^[0-9a-f]{64}$"
 def is_inner_path(name: str) -> bool:
     """Whether a name stays inside the folder that it is joined to, and on one line."""
     return not {"", ".", ".."} & set(name.split("/")) and not re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", name)
+
+
+def check_blobs(files: list[Blob]) -> None:
+    for file in files:
+        if not is_inner_path(file.name) or not re.fullmatch(SHA256, file.sha256) or file.size < 0:
+            raise ValueError(f"{file.name!r} has a bad name, sha256 or size")
+
+
+def first_fault(error: ValidationError) -> str:
+    first = error.errors()[0]
+    return ": ".join([*map(str, first["loc"]), first["msg"]])
 
 
 class Pin(Model):
@@ -31,9 +43,7 @@ class Pin(Model):
     @field_validator("files")
     @classmethod
     def _sound(cls, files: list[Blob]) -> list[Blob]:
-        for file in files:
-            if not is_inner_path(file.name) or not re.fullmatch(SHA256, file.sha256) or file.size < 0:
-                raise ValueError(f"{file.name!r} has a bad name, sha256 or size")
+        check_blobs(files)
         return sorted(files, key=lambda file: file.name)
 
 
@@ -49,20 +59,31 @@ class Pins:
         saved = self._read()
         self._known = {} if repin else saved
         self._new: dict[str, Pin] = {}
+        # What this run has asked for, and each way to write the local paths in those keys.
+        self.used: dict[str, Pin] = {}
+        self.spellings: dict[str, str] = {}
 
     def get(self, key: str) -> Pin | None:
-        return self._new.get(key) or self._known.get(key)
+        if pin := self._new.get(key) or self._known.get(key):
+            self.used[key] = pin
+        return pin
 
     def set(self, key: str, pin: Pin) -> None:
-        self._new[key] = pin
+        self._new[key] = self.used[key] = pin
+
+    def forms(self, path: Path) -> list[str]:
+        """The ways in which a site file can name a path."""
+        path, home = Path(os.path.normpath(path)), os.path.expanduser("~")
+        at_home = [f"~/{path.relative_to(home)}"] if path.is_relative_to(home) else []
+        return [os.path.relpath(path, self.folder), str(path), *at_home]
 
     def portable(self, path: Path) -> str:
         """A path as keys spell it: relative where it lies below the site file, so that the folder can move."""
         path = Path(os.path.normpath(path))
-        for folder in (Path(os.path.normpath(self.folder)), self.folder.resolve()):
-            if path.is_relative_to(folder):
-                return str(path.relative_to(folder))
-        return str(path)
+        folders = (Path(os.path.normpath(self.folder)), self.folder.resolve())
+        spelled = str(next((path.relative_to(folder) for folder in folders if path.is_relative_to(folder)), path))
+        self.spellings |= dict.fromkeys([spelled, *self.forms(path)], spelled)
+        return spelled
 
     def _read(self) -> dict[str, Pin]:
         try:
@@ -75,8 +96,7 @@ class Pins:
         except OSError as error:
             raise InputError(f"Cannot read {self.file}: {error.strerror}.") from None
         except ValidationError as error:
-            first = error.errors()[0]
-            fault = ": ".join([*map(str, first["loc"]), first["msg"]])
+            fault = first_fault(error)
         except ValueError as error:
             fault = str(error)
         raise InputError(
@@ -90,16 +110,5 @@ class Pins:
         if pins == saved:
             return
         lock = _Lock(format=FORMAT, pins=dict(sorted(pins.items())))
-        target = self.file.resolve()
-        draft = target.with_name(f".fleet.lock.{os.getpid()}")
-        try:
-            with draft.open("w", encoding="utf-8") as file:
-                file.write(lock.model_dump_json(indent=2, exclude_none=True) + "\n")
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        except OSError as error:
-            raise FleetError(f"Cannot write {self.file}: {error.strerror}. New pins have to be kept there.") from None
-        finally:
-            if draft.exists():
-                draft.unlink()
+        with replacing(self.file, "New pins have to be kept there.") as stream:
+            stream.write(lock.model_dump_json(indent=2, exclude_none=True).encode() + b"\n")

@@ -39,9 +39,13 @@ class Resolver:
         self.platform = platform
 
     def versions(
-        self, requirements: Iterable[str], overrides: Iterable[str], preferred: Iterable[Blob] = ()
+        self,
+        requirements: Iterable[str],
+        overrides: Iterable[str],
+        preferred: Iterable[Blob] = (),
+        installed: Mapping[str, str] | None = None,
     ) -> dict[str, Version]:
-        """What to take from the index, at the versions of the preferred wheels wherever they will do."""
+        """What to take from the index, at the preferred wheels' or the installed versions wherever they will do."""
         glibc = max((minor for minor in _GLIBCS if minor <= major_minor(self.platform.glibc)[1]), default=_GLIBCS[0])
         argv = [find_uv_bin(), "pip", "compile", "requirements.in", "--override=overrides.in", "--output-file=out.txt"]
         argv += ["--no-config", "--quiet", "--color=never", "--no-header", "--no-annotate", "--only-binary=:all:"]
@@ -53,6 +57,7 @@ class Resolver:
         env |= {"UV_DEFAULT_INDEX": main, "UV_NO_WRAP": "1"} | ({"UV_INDEX": " ".join(extra)} if extra else {})
         # uv prefers the versions that it finds in its output file.
         pins = ["{}=={}".format(*identify(wheel.name)) for wheel in preferred]
+        pins += [f"{name}=={version}" for name, version in (installed or {}).items()]
         with tempfile.TemporaryDirectory() as folder:
             for file, lines in {"requirements.in": requirements, "overrides.in": overrides, "out.txt": pins}.items():
                 Path(folder, file).write_text("\n".join(lines), encoding="utf-8")

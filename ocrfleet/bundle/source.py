@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ocrfleet.bundle.pins import SHA256, Pin
+from ocrfleet.core.artifacts import Blob
 from ocrfleet.core.errors import FleetError, InputError
 
 REPIN = "If the change is meant, deploy with --repin (pyinfra: --data repin=true) or delete the entry from fleet.lock."
@@ -32,6 +33,8 @@ class Source:
     hashes: dict[str, str] = field(default_factory=dict)
     # Raises if the files are not fit to be pinned.
     check: Callable[[Pin], None] = lambda pin: None
+    # Where a GET gives that file of the pin, if anywhere.
+    address: Callable[[Pin, Blob], str | None] = field(default=lambda pin, file: None, kw_only=True)
     pinned_in: str = "fleet.lock"
     way_out: str = REPIN
 

@@ -5,34 +5,59 @@ from pathlib import Path
 
 from ocrfleet.bundle.cache import Cache
 from ocrfleet.bundle.images import pinned_image
-from ocrfleet.bundle.packages import about, locked, read_lock, runtime_wheels
+from ocrfleet.bundle.offline import BundleStore
+from ocrfleet.bundle.packages import about, locked, noted_lock, runtime_wheels
 from ocrfleet.bundle.patches import pinned_edit
 from ocrfleet.bundle.pins import Pins
 from ocrfleet.bundle.progress import Progress
 from ocrfleet.bundle.store import Store
+from ocrfleet.bundle.supplied import supplied_files
+from ocrfleet.bundle.urls import is_open
 from ocrfleet.bundle.weights import pinned_weights
-from ocrfleet.core.artifacts import Blob, Platform, Runtime, Weights
-from ocrfleet.core.errors import InputError
+from ocrfleet.core.artifacts import Blob, Extent, Platform, Runtime, Weights
+from ocrfleet.core.errors import FleetError, InputError
 from ocrfleet.core.images import chosen_image
 from ocrfleet.core.site import Service, Site
 
 
 class Sources:
-    """Only `fetch`, and a source that is not pinned yet, need the network. `repin` sets the saved pins aside."""
+    """Only `fetch`, `extents`, `address`, and a source that is not pinned yet, need the network.
 
-    def __init__(self, site: Site, report: Callable[[str], None], repin: bool = False) -> None:
-        self._store = Store(Pins(site.file, repin), Cache(Progress(report)), site.mirrors)
+    With a `bundle`, nothing does. `repin` sets the saved pins aside.
+    """
+
+    def __init__(
+        self, site: Site, report: Callable[[str], None], repin: bool = False, bundle: Path | None = None
+    ) -> None:
+        cache = Cache(Progress(report))
+        self._offline = BundleStore(site, cache, repin, bundle) if bundle else None
+        self._store = self._offline or Store(Pins(site.file, repin), cache, site.mirrors)
+        self._carries_images = bool(bundle) or site.transfer.images == "controller"
         self._runtimes: dict[tuple[str, Platform], Runtime] = {}
         self._weights: dict[str, Weights] = {}
+        self._files: dict[str, list[Blob]] = {}
+        self._addresses: dict[str, str | None] = {}
+
+    @property
+    def store(self) -> Store:
+        return self._store
+
+    def _once(self, key: str, find: Callable[[], list[Blob]]) -> list[Blob]:
+        if key not in self._files:
+            self._files[key] = find()
+        return self._files[key]
 
     def runtime(self, service: Service, platform: Platform) -> Runtime:
         key = (service.name, platform)
         if key not in self._runtimes:
             image, size = None, 0
             with about(service.name):
+                packed = self._offline.packed_for(platform, service.name) if self._offline else platform
                 if service.image:
                     image, size = pinned_image(self._store, chosen_image(service, platform.chip), platform.arch)
-                wheels = runtime_wheels(self._store, service, platform)
+                wheels = runtime_wheels(self._store, service, packed)
+                if self._offline:
+                    self._offline.adopt(service, wheels, packed, platform)
             edits = []
             for name, patch in service.patches.items():
                 with about(f"{service.name}: patch {name}"):
@@ -53,9 +78,52 @@ class Sources:
     def installer(self, platform: Platform) -> Blob:
         """The wheel of a static uv, to be unzipped rather than installed."""
         try:
-            return locked(self._store, read_lock("uv", platform.arch)["uv"], "uv")
+            wheel = locked(self._store, noted_lock(self._store, "uv", platform.arch)["uv"], "uv")
         except InputError:
             raise InputError(f"Hosts must be aarch64 or x86_64; there is no installer for {platform.arch}.") from None
+        self._store.require([wheel])
+        return wheel
+
+    def python(self, platform: Platform) -> list[Blob]:
+        """The files of a relocatable Python."""
+        from ocrfleet.bundle.python import python_files
+
+        locks, key = self._store.locks, f"Python {platform.python} for {platform.arch}"
+        if key not in locks:
+            locks[key] = python_files(self._store, platform)
+        with about(key):
+            self._store.require(locks[key])
+        return locks[key]
+
+    def image(self, image: str, platform: Platform) -> list[Blob]:
+        """A pinned image's files, or none where hosts pull it themselves."""
+        if not self._carries_images:
+            return []
+        from ocrfleet.bundle.image_files import image_files
+
+        return self._once(f"image {image} {platform.arch}", lambda: image_files(self._store, image, platform.arch))
+
+    def supplied(self, path: Path) -> list[Blob]:
+        """One of the user's own files, or all in a folder."""
+        return self._once(f"files {path}", lambda: supplied_files(self._store, path))
+
+    def address(self, blob: Blob) -> str | None:
+        """Where a host could get the blob for itself, with no login."""
+        if not self._offline and blob.sha256 not in self._addresses:
+            try:
+                url = self._store.address(blob)
+            except (FleetError, OSError, ValueError):
+                url = None
+            self._addresses[blob.sha256] = url if url and is_open(url) else None
+        return self._addresses.get(blob.sha256)
+
+    def extents(self, blobs: Iterable[Blob]) -> dict[str, Extent]:
+        """Where the verified bytes of each of these blobs lie, by sha256."""
+        if not self._offline:
+            return {sha256: Extent(path) for sha256, path in self.fetch(blobs).items()}
+        blobs = list(blobs)
+        self._offline.require(blobs)
+        return self._offline.bundle.extents(blob.sha256 for blob in blobs)
 
     def fetch(self, blobs: Iterable[Blob]) -> dict[str, Path]:
         """A verified file, to be read only, for the sha256 of each of these blobs, which this object returned."""
@@ -63,4 +131,10 @@ class Sources:
 
     def save_pins(self) -> None:
         """Write fleet.lock, if anything was pinned anew."""
-        self._store.pins.save()
+        try:
+            self._store.pins.save()
+        except FleetError:
+            if not self._offline:
+                raise
+            # The site's folder may lie on the same read-only disk as the bundle.
+            self._store.cache.progress.say(f"{self._store.pins.file} cannot be written; the bundle keeps the pins")

@@ -20,11 +20,22 @@ class Store:
         self.pins = pins
         self.cache = cache
         self.mirrors = mirrors
+        # The locks of wheels and Pythons that were read, for a bundle to keep.
+        self.locks: dict[str, list[Blob]] = {}
         self._origins: dict[str, tuple[Source, Pin]] = {}
 
     def remember(self, source: Source, pin: Pin) -> None:
         for file in pin.files:
             self._origins.setdefault(file.sha256, (source, pin))
+
+    def require(self, blobs: Iterable[Blob]) -> None:
+        """Refuse what is known to be out of reach. With a network, nothing is."""
+
+    def address(self, blob: Blob) -> str | None:
+        source, pin = self._origins.get(blob.sha256, (None, None))
+        if not source or not pin:
+            return None
+        return source.address(pin, next(file for file in pin.files if file.sha256 == blob.sha256))
 
     def pin(self, source: Source) -> Pin:
         """The source's files. A remote source is asked only if it has no pin that agrees with the stated hashes."""

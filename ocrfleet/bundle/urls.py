@@ -29,6 +29,11 @@ def public(text: str) -> str:
     return re.sub(r"\?([^\s#'\"]+)", query, _PASSWORD.sub(r"\1@", _LOGIN.sub(r"\1", text)))
 
 
+def is_open(url: str) -> bool:
+    """Whether it is a web address with nothing in it that may be a secret."""
+    return url.lower().startswith(("http://", "https://")) and public(url) == url
+
+
 def mirrored(url: str, mirrors: Mapping[str, str]) -> str:
     """The longest matching prefix wins. A URL's own login is not handed to a mirror."""
     for form in (url, split_login(url)[0]):

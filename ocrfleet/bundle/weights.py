@@ -18,7 +18,7 @@ _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _LFS_POINTER_SIZE = 1024
 
 
-def _is_wanted(name: str, exclude: list[str]) -> bool:
+def is_wanted(name: str, exclude: list[str]) -> bool:
     parts = name.split("/")
     if any(part in _BOOKKEEPING or part.startswith("._") for part in parts):
         return False
@@ -27,7 +27,7 @@ def _is_wanted(name: str, exclude: list[str]) -> bool:
     return not any(fnmatchcase(path, pattern.removeprefix("./").rstrip("/")) for path in paths for pattern in exclude)
 
 
-def _walk(folder: Path, prefix: str, wanted: Callable[[str], bool], above: frozenset[Path]) -> Iterator[str]:
+def walk(folder: Path, prefix: str, wanted: Callable[[str], bool], above: frozenset[Path]) -> Iterator[str]:
     if folder.resolve() in above:
         raise InputError(f"{folder} links to a folder above it. Remove the link, or leave it out with `exclude`.")
     for path in sorted(folder.iterdir()):
@@ -37,7 +37,7 @@ def _walk(folder: Path, prefix: str, wanted: Callable[[str], bool], above: froze
         if not is_inner_path(name):
             raise InputError(f"The name of {str(path)!r} is not plain UTF-8 text. Rename it, or `exclude` it.")
         if path.is_dir():
-            yield from _walk(path, f"{name}/", wanted, above | {folder.resolve()})
+            yield from walk(path, f"{name}/", wanted, above | {folder.resolve()})
         elif not path.is_file():
             raise InputError(f"{path} is a broken link or not a plain file. Download it again, or `exclude` it.")
         elif name.endswith(".incomplete"):
@@ -63,7 +63,7 @@ def pinned_weights(store: Store, spec: WeightsSource) -> Weights:
     where, kind = (str(folder), InputError) if folder else (key, FleetError)
 
     def wanted(name: str) -> bool:
-        return _is_wanted(name, spec.exclude)
+        return is_wanted(name, spec.exclude)
 
     def from_folder(pin: Pin | None) -> Pin:
         assert folder
@@ -73,7 +73,7 @@ def pinned_weights(store: Store, spec: WeightsSource) -> Weights:
         if pin:
             there = [file.name for file in pin.files if (folder / file.name).is_file()]
             return pin.model_copy(update={"files": [store.cache.local(folder / name, name) for name in there]})
-        names = list(_walk(folder, "", wanted, frozenset()))
+        names = list(walk(folder, "", wanted, frozenset()))
         _check_names(names, spec.expect, where, kind)
         return Pin(files=[store.cache.local(folder / name, name) for name in names])
 
@@ -101,5 +101,6 @@ def pinned_weights(store: Store, spec: WeightsSource) -> Weights:
         look,
         hashes={name.removeprefix("./"): stated_hash(sha256) for name, sha256 in spec.sha256.items()},
         check=check,
+        address=lambda pin, file: None if folder else hub.address(pin, file),
     )
     return Weights(files=store.pin(source).files)

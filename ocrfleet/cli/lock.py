@@ -6,16 +6,15 @@ from typing import Annotated, Any
 
 import typer
 
+from ocrfleet.cli.archs import ArchOption, chosen_archs, none_left
 from ocrfleet.cli.output import JsonOption, print_json
 from ocrfleet.cli.selection import ServiceOption, chosen_services
 from ocrfleet.config import load_site
 from ocrfleet.core.errors import InputError
 
-_OTHER_NAMES = {"arm64": "aarch64", "amd64": "x86_64", "x86-64": "x86_64"}
-
 
 def lock(
-    arch: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only for aarch64, or x86_64.")] = None,
+    arch: ArchOption = None,
     service: ServiceOption = None,
     override: Annotated[
         list[str] | None, typer.Option(metavar="REQ", help="Use this in place of every bound on that package.")
@@ -24,13 +23,11 @@ def lock(
     as_json: JsonOption = False,
 ) -> None:
     """Resolve changed packages into wheel locks, and pin all else in fleet.lock."""
-    from ocrfleet.bundle.locking import ARCHS, Locker
+    from ocrfleet.bundle.locking import Locker
     from ocrfleet.bundle.own_lock import for_arch
     from ocrfleet.bundle.requirements import typed_override
 
-    asked = [_OTHER_NAMES.get(name, name) for word in arch or () for name in word.lower().replace(",", " ").split()]
-    if unknown := set(asked) - set(ARCHS):
-        raise InputError(f"--arch {min(unknown)} is not one of: {', '.join(ARCHS)}.")
+    asked = chosen_archs(arch)
     overrides = [typed_override(text) for text in override or ()]
     site = load_site(check_paths=True)
     names = chosen_services(site, service)
@@ -42,7 +39,7 @@ def lock(
     locker = Locker(site, lambda line: print(line, file=sys.stderr, flush=True), overrides, repin)
     outcomes = {name: locker.lock(site.services[name], asked) for name in names}
     if not any(outcome.archs for outcome in outcomes.values()):
-        raise InputError(f"`requires.arch` of {', '.join(names)} leaves out {', '.join(asked)}. Drop --arch.")
+        raise none_left(names, asked)
     locker.save()
     report = {
         name: {

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import typer
 
 from ocrfleet.cli import (
+    bundle,
     changes,
     diagnose,
     doctor,
@@ -38,7 +39,7 @@ def commands() -> None:
 
 
 COMMANDS: list[Callable[..., None]] = [
-    *(site.init, site.recipes, site.validate, lock.lock, inspect.inspect),
+    *(site.init, site.recipes, site.validate, lock.lock, bundle.bundle, inspect.inspect),
     *(changes.plan, changes.deploy, changes.rollback, changes.remove, status.status),
     *(changes.restart, operate.drain, operate.undrain, logs.logs, logs.history),
     *(verify.verify, doctor.doctor, diagnose.diagnose, prometheus.prometheus),

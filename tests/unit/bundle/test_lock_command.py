@@ -98,7 +98,7 @@ def desk(world, tmp_path, monkeypatch):
     (locks / "base.aarch64.json").write_text(render_lock(blobs))
     (locks / "base.yml").write_text(yaml.safe_dump(INPUTS))
     monkeypatch.setattr("ocrfleet.bundle.packages.LOCKS", locks)
-    monkeypatch.setattr("ocrfleet.bundle.locking.LOCKS", locks)
+    monkeypatch.setattr("ocrfleet.bundle.targets.LOCKS", locks)
     monkeypatch.setattr("ocrfleet.config.recipes.SHIPPED", locks.parent)
     monkeypatch.setenv("OCRFLEET_FILE", str(world.folder / "fleet.yml"))
     world.server.headers["Content-Type"] = "text/html"
