@@ -42,14 +42,16 @@ def package_url(path: str, mirror: str | None) -> str:
 
 
 def _source(store: Store, package: Blob) -> Source:
+    def address(*_: object) -> str:
+        return package_url(package.name, store.mirrors.conda)
+
     def obtain(pin: Pin | None) -> Pin:
         from ocrfleet.bundle.download import download
 
-        url = package_url(package.name, store.mirrors.conda)
-        return Pin(files=[download(store.cache, url, package.name, package.sha256)])
+        return Pin(files=[download(store.cache, address(), package.name, package.sha256)])
 
     way_out = f"The channel serves other bytes than were locked: name another copy of {CHANNEL} in `mirrors.conda`."
-    return Source(package.name, obtain, pinned_in="the lock of that Python", way_out=way_out)
+    return Source(package.name, obtain, address=address, pinned_in="the lock of that Python", way_out=way_out)
 
 
 def python_files(store: Store, platform: Platform) -> list[Blob]:

@@ -9,9 +9,15 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from ocrfleet.bundle.cache import Cache
+from ocrfleet.bundle.image_files import image_files
+from ocrfleet.bundle.pins import Pins
+from ocrfleet.bundle.progress import Progress
+from ocrfleet.bundle.store import Store
 from ocrfleet.config import load_recipe
 from ocrfleet.core.errors import FleetError, InputError
 from ocrfleet.core.images import chosen_image, parse_reference, pull_source
+from ocrfleet.core.site import Mirrors
 from tests.unit.bundle.conftest import sha
 
 NAME = "vendor.invalid/ascend/engine"
@@ -34,12 +40,21 @@ class Handler(BaseHTTPRequestHandler):
             status, data = 401, b""
         elif "/manifests/" in url.path and "image.index" not in self.headers["Accept"]:
             status = 404
+        headers = {}
+        if status == 200 and url.path.startswith("/v2/"):
+            server.served.append((url.path, self.headers["Range"]))
+            if server.redirect and "/blobs/" in url.path:
+                status, data, headers = 307, b"", {"Location": server.redirect + url.path}
+            elif self.headers["Range"]:
+                status, data = 206, data[int(self.headers["Range"].removeprefix("bytes=").rstrip("-")) :]
         self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
         self.send_header("WWW-Authenticate", server.challenge)
         self.send_header("Docker-Content-Digest", DIGEST)
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()
-        self.wfile.write(data)
+        self.wfile.write(data[: server.cuts.pop(0)] if server.cuts and status in (200, 206) and b"~" in data else data)
 
 
 @pytest.fixture
@@ -47,6 +62,7 @@ def registry(world, monkeypatch):
     monkeypatch.setenv("DOCKER_CONFIG", str(world.folder))
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.host, server.files, server.requests, server.login = f"127.0.0.1:{server.server_port}", {}, [], None
+    server.served, server.cuts, server.redirect = [], [], None
     server.challenge = f'Bearer realm="http://{server.host}/token",service="test"'
     world.mirrors["registry"] = {"vendor.invalid": f"http://{server.host}/copy"}
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -190,3 +206,74 @@ def test_the_chip_chooses_the_image():
     for chip in ("310P", None):
         with pytest.raises(FleetError, match="only for A2, A3"):
             chosen_image(recipe, chip)
+
+
+BASE, TOP = b"~base" * 1000, b"~top" * 1000
+
+
+def publish_layers(registry, *layers):
+    """An image for two architectures, of which arm64's has these layers."""
+    entries = []
+    for arch, contents in {"amd64": [b"~other"], "arm64": layers}.items():
+        parts = [json.dumps({"architecture": arch, "layers": len(contents)}).encode(), *contents]
+        registry.files |= {f"/v2/copy/ascend/engine/blobs/sha256:{sha(part)}": part for part in parts}
+        config, *listed = ({"digest": f"sha256:{sha(part)}", "size": len(part)} for part in parts)
+        digest = put(registry, "manifests", {"config": config, "layers": listed})
+        entries.append({"digest": digest, "platform": {"os": "linux", "architecture": arch}})
+    return f"{NAME}@{put(registry, 'manifests', {'manifests': entries})}"
+
+
+def fetch_layers(world, image, arch="aarch64"):
+    store = Store(Pins(world.folder / "fleet.yml", False), Cache(Progress(print)), Mirrors(**world.mirrors))
+    blobs = image_files(store, image, arch)
+    store.pins.save()
+    paths = store.fetch(blobs)
+    assert sorted(blob.name.split(".")[-1] for blob in blobs if ".layer" not in blob.name) == ["config", "manifest"]
+    return sorted(paths[blob.sha256].read_bytes() for blob in blobs if blob.name.endswith(".layer"))
+
+
+def test_a_layer_is_fetched_once_and_a_pinned_image_needs_no_registry(world, registry):
+    first, second = publish_layers(registry, BASE), publish_layers(registry, BASE, TOP, TOP)
+    assert (fetch_layers(world, first), fetch_layers(world, second)) == ([BASE], [BASE, TOP])
+    assert [sum(sha(layer) in path for path, _ in registry.served) for layer in (BASE, TOP, b"~other")] == [1, 1, 0]
+    assert registry.host not in (world.folder / "fleet.lock").read_text()
+    registry.requests.clear()
+    assert (fetch_layers(world, second), registry.requests) == ([BASE, TOP], [])
+
+
+def test_a_cut_layer_resumes_also_in_the_next_run(world, registry, monkeypatch):
+    monkeypatch.setattr("ocrfleet.bundle.registry.PAUSES", (0,))
+    image, registry.cuts = publish_layers(registry, BASE), [1000, 2000, 0]
+    with pytest.raises(FleetError, match="Cannot reach the registry"):
+        fetch_layers(world, image)
+    assert fetch_layers(world, image) == [BASE]
+    assert [part for _, part in registry.served if part] == ["bytes=1000-", "bytes=3000-", "bytes=3000-"]
+
+
+@pytest.mark.parametrize("served", [BASE[:-1] + b"!", BASE[:10], BASE * 2], ids=["flipped", "short", "long"])
+def test_an_altered_layer_is_named_and_not_kept(world, registry, served):
+    image = publish_layers(registry, BASE)
+    registry.files[f"/v2/copy/ascend/engine/blobs/sha256:{sha(BASE)}"] = served
+    with pytest.raises(FleetError, match=rf"{sha(BASE)[:12]}\.layer has sha256 .*mirrors\.registry"):
+        fetch_layers(world, image)
+    assert not [path for path in world.cache.rglob("*") if path.is_file() and b"~base" in path.read_bytes()]
+
+
+def test_the_store_that_a_registry_redirects_to_gets_no_login(world, registry):
+    image, registry.redirect = publish_layers(registry, BASE), world.url
+    world.server.files |= registry.files
+    assert fetch_layers(world, image) == [BASE]
+    assert [headers["Authorization"] for _, headers in world.server.requests] == [None, None]
+
+
+def test_a_digest_with_no_build_for_the_host_is_refused(world, registry):
+    with pytest.raises(FleetError, match="no build for riscv64, only for x86_64, aarch64"):
+        fetch_layers(world, publish_layers(registry, BASE), "riscv64")
+
+
+@pytest.mark.parametrize("digest", ["sha256:../../x", "sha512:" + "a" * 128, 7])
+def test_a_layer_with_a_bad_digest_is_refused(world, registry, digest):
+    config = put(registry, "blobs", {"os": "linux", "architecture": "arm64"})
+    manifest = {"config": {"digest": config, "size": 1}, "layers": [{"digest": digest, "size": 1}]}
+    with pytest.raises(FleetError, match="does not answer with an image"):
+        fetch_layers(world, f"{NAME}@{put(registry, 'manifests', manifest)}")
