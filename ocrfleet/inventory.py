@@ -8,8 +8,9 @@ from ocrfleet.core.errors import InputError
 from ocrfleet.core.recipe import AcceleratorName
 from ocrfleet.core.selection import matching
 from ocrfleet.core.site import Fleet
-from ocrfleet.facts.addresses import host_key_policy
+from ocrfleet.facts.addresses import host_key_policy, ssh_settings
 from ocrfleet.rollout import guards
+from ocrfleet.rollout.connector import connect_next_inventory_our_way
 from ocrfleet.rollout.current import SERVICES
 
 __all__ = ["groups"]
@@ -24,7 +25,7 @@ def host_data(fleet: Fleet, host: str) -> dict[str, object]:
         "ssh_port": ssh.port,
         "ssh_key": ssh.key and str(ssh.key),
         "ssh_config_file": ssh.config_file and str(ssh.config_file),
-        "ssh_strict_host_key_checking": host_key_policy(fleet, host),
+        "ssh_strict_host_key_checking": host_key_policy(ssh_settings(ssh, host)),
         "_sudo": ssh.sudo,
     }
     return {key: value for key, value in data.items() if value}
@@ -60,6 +61,7 @@ def groups(accelerator: AcceleratorName | None = None) -> dict[str, Group]:
         if site.gateways:
             named["gateways"] = site.gateways
         check_selection(named)
+        connect_next_inventory_our_way(site)
     return {
         # pyinfra drops every host that is not in a group called "all".
         ("all-service" if name == "all" else name): [(h, {**host_data(site, h), SERVICES: services}) for h in hosts]

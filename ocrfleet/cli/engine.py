@@ -6,7 +6,7 @@ import runpy
 import sys
 from collections.abc import Iterable, Sequence
 
-from pyinfra.api import BaseStateCallback, Config, Host, Inventory, State
+from pyinfra.api import Config, Inventory, State
 from pyinfra.api.connect import connect_all
 from pyinfra.api.deploy import add_deploy
 from pyinfra.api.exceptions import PyinfraError
@@ -15,22 +15,18 @@ from pyinfra.api.operations import run_ops
 from ocrfleet.cli.output import confirm, print_json
 from ocrfleet.core.errors import FleetError
 from ocrfleet.core.site import Fleet
+from ocrfleet.facts import passwords
 from ocrfleet.inventory import host_data
 from ocrfleet.plan.describe import as_json, as_text
 from ocrfleet.plan.model import Survey
 from ocrfleet.plan.render import shipped
 from ocrfleet.plan.wants import wants
 from ocrfleet.rollout import guards
+from ocrfleet.rollout.connector import CONNECT_ERROR, connect_our_way
 from ocrfleet.rollout.current import adopt
 from ocrfleet.rollout.progress import say
 from ocrfleet.rollout.run import Run
-from ocrfleet.rollout.surveying import CONNECT_ERROR, take_survey
-
-
-class KeepConnectErrors(BaseStateCallback):
-    @staticmethod
-    def host_connect_error(state: State, host: Host, error: Exception) -> None:
-        host.connector_data[CONNECT_ERROR] = str(error.args[0])
+from ocrfleet.rollout.surveying import take_survey
 
 
 def connect(fleet: Fleet, hosts: Sequence[str]) -> State:
@@ -39,13 +35,15 @@ def connect(fleet: Fleet, hosts: Sequence[str]) -> State:
     for name in ("pyinfra", "paramiko"):
         logging.getLogger(name).addHandler(logging.NullHandler())
     inventory = Inventory(([(host, host_data(fleet, host)) for host in hosts], {}))
+    connect_our_way(inventory, fleet)
     config = Config(CONNECT_TIMEOUT=min(10, fleet.ssh.timeout), PARALLEL=len(hosts))
     state = State(inventory, config, check_for_changes=False)
-    state.add_callback_handler(KeepConnectErrors())
     try:
         connect_all(state)
     except PyinfraError as error:
-        reasons = [f"{host.name}: {host.connector_data.get(CONNECT_ERROR, error)}" for host in inventory]
+        errors = {host.name: host.connector_data.get(CONNECT_ERROR, error) for host in inventory}
+        passwords.stop_if_at_fault(errors.values(), any_answered=False)
+        reasons = [f"{name}: {reason}" for name, reason in errors.items()]
         raise FleetError("\n".join([*reasons, "No host could be reached. Nothing was changed."])) from None
     return state
 

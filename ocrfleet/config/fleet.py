@@ -14,6 +14,7 @@ from ocrfleet.core.hostnames import MAX_HOSTS, expand
 from ocrfleet.core.site import Fleet, HostSettings, Rollout
 from ocrfleet.core.ssh import Ssh
 from ocrfleet.core.values import ServiceName
+from ocrfleet.facts import passwords
 
 _SERVICE_NAME: TypeAdapter[str] = TypeAdapter(ServiceName)
 
@@ -23,6 +24,8 @@ def site_file(path: Path | None = None) -> Path:
 
 
 def read_site_file(path: Path | None, faults: Faults) -> tuple[Path, dict[Text, Tree]]:
+    # Here, since every command reads the site file before it starts another program.
+    passwords.take_from_environment()
     file = site_file(path)
     if not os.path.exists(file):
         raise InputError(f"There is no site file {file}. Make one with `ocrfleet init`, or name one in OCRFLEET_FILE.")

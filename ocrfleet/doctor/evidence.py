@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from ocrfleet.core.site import Site
 from ocrfleet.core.snapshot import Snapshot
 from ocrfleet.facts import remote
-from ocrfleet.facts.addresses import address
+from ocrfleet.facts.addresses import address, login_for
 from ocrfleet.plan.model import Survey
 from ocrfleet.plan.wants import site_wants
 
@@ -59,7 +59,10 @@ def gather(site: Site, hosts: list[str], services: list[str], timeout: float) ->
         checkup = Checkup(**remote.call(site, host, "checkup.collect", {}, timeout))
         checkup.skew = checkup.clock - time.time()
         ports = [port for proxy in snapshot.proxies.values() if proxy.running for port in proxy.ports]
-        checkup.closed_ports = [port for port in ports if not can_connect(address(site, host), port)]
+        login = login_for(site.ssh, host)
+        # A host behind a jump host is not meant to be reached from here.
+        if not (login.via or login.proxy_command):
+            checkup.closed_ports = [port for port in ports if not can_connect(address(site, host), port)]
         return snapshot, checkup
 
     found, silent = remote.on_hosts(hosts, visit, PATIENCE_SECONDS)

@@ -15,6 +15,7 @@ from ocrfleet.core.site import Site
 from ocrfleet.diagnosis import redact
 from ocrfleet.doctor.evidence import Evidence
 from ocrfleet.doctor.explain import Explanation
+from ocrfleet.facts import passwords
 
 # Shorter values are switches and counts, and masking each "1" would leave no log to read.
 SHORTEST_SECRET = 8
@@ -30,7 +31,8 @@ def secrets_of(site: Site, evidence: Evidence, key: str | None) -> set[str]:
     ]
     environments = [*(each.env for each in site.services.values()), *(each.env for each in releases)]
     values = {value for env in environments for value in env.values()}
-    return {value for value in values - {"127.0.0.1"} if len(value) >= SHORTEST_SECRET} | ({key} if key else set())
+    given = {*passwords.known().values(), *([key] if key else ())}
+    return {value for value in values - {"127.0.0.1"} if len(value) >= SHORTEST_SECRET} | given
 
 
 def cleaned(value: Any, secrets: Collection[str]) -> Any:

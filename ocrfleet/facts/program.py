@@ -1,6 +1,7 @@
 """The `onhost` package in the two forms that reach hosts: a line on standard input, and an archive for the units."""
 
 import base64
+import contextlib
 import getpass
 import io
 import json
@@ -18,7 +19,7 @@ from ocrfleet.core.errors import FleetError
 from ocrfleet.onhost.server import MARK
 
 # The rest of standard input stays for the program. Nothing is written to the host, and no argument holds data.
-COMMAND = "python3 -I -S -B -c 'import sys; exec(sys.stdin.buffer.readline())'"
+COMMAND = "python3 -I -S -B -X utf8 -c 'import sys; exec(sys.stdin.buffer.readline())'"
 
 LOADER = """
 import importlib.util, sys
@@ -70,6 +71,20 @@ def agent_archive() -> bytes:
         for name, text in files.items():
             archive.writestr(zipfile.ZipInfo(name), text)
     return buffer.getvalue()
+
+
+def decoded(output: bytes) -> str:
+    """Hosts speak UTF-8, or else mostly GBK."""
+    for encoding in ("utf-8", "gbk"):
+        with contextlib.suppress(UnicodeError):
+            return output.decode(encoding)
+    return output.decode(errors="replace")
+
+
+def readable(output: bytes) -> str:
+    """The end of a program's complaints, as one line that cannot steer a terminal."""
+    text = " ".join(word for line in output.splitlines() for word in decoded(line).split())
+    return "".join(filter(str.isprintable, text))[-500:]
 
 
 def parse_message(line: str) -> dict[str, Any]:

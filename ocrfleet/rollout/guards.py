@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from types import FrameType
 
 from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.facts.passwords import terminal
 from ocrfleet.rollout.progress import say
 
 REFUSED_FLAGS = {
@@ -24,6 +25,7 @@ def refuse_flags() -> None:
 
 def exit_on_signals() -> None:
     def stop(number: int, frame: FrameType | None) -> None:
+        terminal.restore()
         with contextlib.suppress(OSError):
             os.write(2, b"\nInterrupted. Hosts finish the switches that they have begun. Run again to do the rest.\n")
         # At once: pyinfra's orderly exit waits for operations, and the hosts need nothing more from us.

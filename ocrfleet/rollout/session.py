@@ -1,20 +1,18 @@
-"""Talking to a host over pyinfra's SSH connection. The only module that knows paramiko's and pyinfra's insides."""
+"""Talking to a host over pyinfra's SSH connection."""
 
 import contextlib
 import json
-import socket
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import gevent
 from gevent.lock import Semaphore
-from paramiko import SSHException, Transport
-from pyinfra.api import Host, StringCommand
-from pyinfra.api.arguments import CONNECTOR_ARGUMENT_KEYS, pop_global_arguments
-from pyinfra.connectors.util import extract_control_arguments, make_unix_command_for_host
+from pyinfra.api import Host
 
 from ocrfleet.facts import program
+from ocrfleet.facts.connection import LINK_ERRORS
 from ocrfleet.facts.program import HostError
+from ocrfleet.rollout.connector import start_program
 from ocrfleet.rollout.progress import Ticker
 
 # paramiko copies what is left of a buffer after each packet.
@@ -27,45 +25,24 @@ class HostLostError(HostError):
     """The connection is gone. The host finishes what it had begun."""
 
 
-def connector_arguments(host: Host) -> Any:
-    """sudo and the like, as the inventory and the command line set them."""
-    arguments = pop_global_arguments(host.state, host, {})[0]
-    selected: Any = {key: value for key, value in arguments.items() if key in CONNECTOR_ARGUMENT_KEYS}
-    extract_control_arguments(selected)
-    return selected
-
-
-def transport_of(host: Host) -> Transport:
-    client = getattr(host.connector, "client", None)
-    transport = client.get_transport() if client else None
-    if not isinstance(transport, Transport):
-        raise HostError("ocrfleet reaches hosts over SSH only")
-    return transport
-
-
 @contextlib.contextmanager
-def link(timeout: float) -> Iterator[None]:
-    """A frozen link raises nothing by itself."""
+def link(timeout: float, watched: bool = True) -> Iterator[None]:
+    """A frozen link raises nothing by itself. A command's start is not watched: it may wait for a typed password."""
     try:
-        with gevent.Timeout(timeout, TimeoutError):
+        with gevent.Timeout(timeout if watched else None, TimeoutError):
             yield
     except TimeoutError:
         raise HostLostError(f"no answer in {timeout:g} s") from None
-    except (OSError, EOFError, SSHException) as error:
+    except LINK_ERRORS as error:
         raise HostLostError(f"the connection was lost ({str(error) or 'closed'})") from None
 
 
 def ask(host: Host, verb: str, arguments: Mapping[str, object], timeout: float) -> Any:
     """One SSH command that calls a function of `onhost`, with no lease."""
-    transport = transport_of(host)
-    # The controller may download for an hour before it speaks again.
-    transport.set_keepalive(15)
-    if isinstance(transport.sock, socket.socket):
-        transport.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    with link(timeout + PROBE_SECONDS):
-        stdin = program.first_line(verb, arguments)
-        _, output = host.run_shell_command(StringCommand(program.COMMAND), _stdin=stdin, **connector_arguments(host))
-    return program.parse_result(output.stdout_lines, output.stderr)
+    with link(timeout + PROBE_SECONDS, watched=False):
+        command = start_program(host, timeout + PROBE_SECONDS)
+    with link(timeout + PROBE_SECONDS), command.channel:
+        return command.call(verb, arguments)
 
 
 class Session:
@@ -75,13 +52,14 @@ class Session:
         self.timeout, self.note = timeout, note
         self.sending, self.calling = Semaphore(), Semaphore()
         self.lost: HostLostError | None = None
-        with link(timeout):
-            command = StringCommand(program.COMMAND)
-            wrapped = make_unix_command_for_host(host.state, host, command, **connector_arguments(host))
-            self.channel = transport_of(host).open_session()
-            self.channel.set_combine_stderr(True)
-            self.channel.exec_command(wrapped.get_raw_value())
-        self.lines = self.channel.makefile("rb")
+        with link(timeout, watched=False):
+            command = start_program(host, timeout)
+        self.channel, self.lines = command.channel, command.output
+        self.channel.settimeout(None)
+        # What came before is the shell profile's.
+        while self.channel.recv_stderr_ready():
+            self.channel.recv_stderr(PIECE)
+        self.channel.set_combine_stderr(True)
 
     def acquire(self, name: str, epoch: int) -> None:
         self.send(program.first_line("server.serve", {"name": name, "epoch": epoch, "timeout": self.timeout}).encode())

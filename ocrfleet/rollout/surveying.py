@@ -7,15 +7,15 @@ from pyinfra.api import State
 
 from ocrfleet.core.site import Fleet
 from ocrfleet.core.snapshot import Snapshot
+from ocrfleet.facts import passwords
 from ocrfleet.facts.addresses import address
 from ocrfleet.onhost.audit import now
 from ocrfleet.plan.model import Survey
+from ocrfleet.rollout.connector import CONNECT_ERROR
 from ocrfleet.rollout.parallel import on_each
 from ocrfleet.rollout.session import ask
 
 HASHING_SECONDS = 1200
-# Where a connection's error is kept for the plan.
-CONNECT_ERROR = "ocrfleet_connect_error"
 
 
 def take_survey(
@@ -39,9 +39,11 @@ def take_survey(
         )
 
     snapshots, failures = on_each([name for name in chosen if members[name].connected], probe)
-    unreachable = {
-        name: str(failures.get(name) or members[name].connector_data.get(CONNECT_ERROR, "SSH could not connect"))
+    errors = {
+        name: failures.get(name) or members[name].connector_data.get(CONNECT_ERROR, "SSH could not connect")
         for name in chosen
         if name not in snapshots
     }
+    passwords.stop_if_at_fault(errors.values(), bool(snapshots))
+    unreachable = {name: str(error) for name, error in errors.items()}
     return Survey(snapshots, unreachable, services, partial(address, fleet), now())

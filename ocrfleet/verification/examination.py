@@ -1,13 +1,10 @@
 """Examining a site: each host in a thread of its own, and its checks in turn."""
 
-import shutil
-import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from functools import partial
 from importlib.metadata import version
-from pathlib import Path
 
 from ocrfleet.bundle import Sources
 from ocrfleet.core.artifacts import Platform, Runtime, Weights
@@ -106,16 +103,9 @@ class Visit:
 
 class Examination:
     def __init__(self, site: Site, hosts: Sequence[str], services: Sequence[str]) -> None:
-        if not shutil.which("ssh"):
-            raise InputError("The checks need the ssh program. Install OpenSSH's client.")
         key = read_key(site)
         self._sources, self._one_at_a_time = Sources(site, say), threading.Lock()
-        # Not under TMPDIR, which may be too long for a socket's path.
-        self._sockets = Path(tempfile.mkdtemp(prefix="ocrfleet-verify-", dir="/tmp"))
-        self.visits = [
-            Visit(site, Backend(site, host, self._sockets / str(index)), services, key)
-            for index, host in enumerate(hosts)
-        ]
+        self.visits = [Visit(site, Backend(site, host), services, key) for host in hosts]
 
     def wanted(self, service: Service, platform: Platform) -> tuple[Runtime, Weights]:
         with self._one_at_a_time:
@@ -129,4 +119,3 @@ class Examination:
     def close(self) -> None:
         for visit in self.visits:
             visit.backend.close()
-        shutil.rmtree(self._sockets, ignore_errors=True)
