@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 WaiveOption = Annotated[list[str] | None, typer.Option(metavar="CHECK", help="Waive a check for this run.")]
 RepinOption = Annotated[bool, typer.Option("--repin", help="Accept files that differ from their pins in fleet.lock.")]
+BundleOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Take every file from this bundle.")]
 DeepOption = Annotated[bool, typer.Option("--deep", help="Compare the hash of every file on the hosts.")]
 
 
@@ -27,16 +29,22 @@ def use_gevent() -> None:
 
 
 def planned(
-    limit: Sequence[str] | None, service: Sequence[str] | None, waive: Sequence[str] | None, repin: bool, deep: bool
+    limit: Sequence[str] | None,
+    service: Sequence[str] | None,
+    waive: Sequence[str] | None,
+    repin: bool,
+    deep: bool,
+    bundle: Path | None,
 ) -> "Run":
     use_gevent()
     from ocrfleet.cli import engine
     from ocrfleet.config import load_site
-    from ocrfleet.rollout.deploying import deploy_run
+    from ocrfleet.rollout.deploying import deploy_run, open_sources
 
     site, waived = load_site(), checked_waivers(waive or ())
     services = site.with_upstreams(chosen_services(site, service))
-    return deploy_run(engine.connect(site, chosen_hosts(site, services, limit)), site, services, waived, repin, deep)
+    hosts, sources = chosen_hosts(site, services, limit), open_sources(site, repin, bundle)
+    return deploy_run(engine.connect(site, hosts), site, services, waived, sources, deep)
 
 
 def plan(
@@ -45,11 +53,12 @@ def plan(
     waive: WaiveOption = None,
     repin: RepinOption = False,
     deep: DeepOption = False,
+    bundle: BundleOption = None,
     check: Annotated[bool, typer.Option("--check", help="Exit 3 if a deploy would change something.")] = False,
     json: JsonOption = False,
 ) -> None:
     """Run preflight and show what a deploy would do. Changes nothing."""
-    result = planned(limit, service, waive, repin, deep).plan
+    result = planned(limit, service, waive, repin, deep, bundle).plan
     from ocrfleet.plan.describe import as_json, as_text
 
     if json:
@@ -68,11 +77,12 @@ def deploy(
     waive: WaiveOption = None,
     repin: RepinOption = False,
     deep: DeepOption = False,
+    bundle: BundleOption = None,
     yes: YesOption = False,
     json: JsonOption = False,
 ) -> None:
     """Bring the hosts to what the site file says, without losing a request."""
-    run = planned(limit, service, waive, repin, deep)
+    run = planned(limit, service, waive, repin, deep, bundle)
     from ocrfleet.cli import engine
 
     engine.carry_out(run, yes, json)

@@ -1,4 +1,4 @@
-"""Files from the controller, kept once under their hash."""
+"""The files that releases are built from, kept once under their hash."""
 
 from __future__ import annotations
 
@@ -20,14 +20,19 @@ def partial_path(root: str, sha256: str) -> Path:
     return blob_path(root, sha256).with_suffix(".part")
 
 
+def partial_size(root: str, sha256: str) -> int:
+    partial = partial_path(root, sha256)
+    return partial.stat().st_size if partial.exists() else 0
+
+
 def missing(root: str, hashes: Sequence[str]) -> dict[str, int]:
     """The files that are absent or damaged, each with the offset to send it from."""
     offsets = {}
     for sha256 in hashes:
-        path, partial = blob_path(root, sha256), partial_path(root, sha256)
+        path = blob_path(root, sha256)
         if not path.exists() or files.file_sha256(path) != sha256:
             files.remove(path)
-            offsets[sha256] = partial.stat().st_size if partial.exists() else 0
+            offsets[sha256] = partial_size(root, sha256)
         else:
             # Model folders link to this file, so a new generation would inherit a mode that someone changed.
             path.chmod(MODE)

@@ -1,5 +1,7 @@
 """The run that a pyinfra deploy belongs to. deploy.py is read once for each host, and the first one makes it."""
 
+from pathlib import Path
+
 from gevent.lock import Semaphore
 from pyinfra.api import State
 from pyinfra.context import ctx_host, ctx_state
@@ -9,7 +11,7 @@ from ocrfleet.core.errors import InputError
 from ocrfleet.core.findings import checked_waivers
 from ocrfleet.plan.describe import as_text
 from ocrfleet.rollout import guards
-from ocrfleet.rollout.deploying import deploy_run
+from ocrfleet.rollout.deploying import deploy_run, open_sources
 from ocrfleet.rollout.progress import say
 from ocrfleet.rollout.run import Run
 
@@ -33,7 +35,9 @@ def make_run(state: State) -> Run:
     if not any(host.name in site.all_hosts for host in state.inventory if state.is_host_in_limit(host)):
         raise InputError(f"{site.file} has none of this inventory's hosts. Use the same names in both.")
     waived = checked_waivers([str(data.get("waive", ""))])
-    run = deploy_run(state, site, services, waived, repin=data.get("repin") is True, deep=data.get("deep") is True)
+    bundle = Path(str(data.get("bundle"))).expanduser() if data.get("bundle") else None
+    sources = open_sources(site, data.get("repin") is True, bundle)
+    run = deploy_run(state, site, services, waived, sources, deep=data.get("deep") is True)
     say(as_text(run.plan))
     if run.plan.blocked:
         raise SystemExit(1)

@@ -1,13 +1,14 @@
 """The run behind both `pyinfra ... deploy.py` and `ocrfleet deploy`."""
 
 import ssl
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 
 from pyinfra.api import State
 
 from ocrfleet.bundle import Sources
+from ocrfleet.core.artifacts import Blob
 from ocrfleet.core.errors import InputError
 from ocrfleet.core.keys import KeySet, newest_keys
 from ocrfleet.core.site import Fleet, Site
@@ -17,6 +18,7 @@ from ocrfleet.plan.model import Call, Phase, Plan, Survey
 from ocrfleet.plan.proxies import Certificate
 from ocrfleet.plan.wants import site_wants
 from ocrfleet.rollout import key_file
+from ocrfleet.rollout.distribution import Cargo
 from ocrfleet.rollout.progress import say
 from ocrfleet.rollout.run import Run
 from ocrfleet.rollout.surveying import take_survey
@@ -66,9 +68,18 @@ def with_client_keys(site: Site, survey: Survey, keys: KeySet, plan: Plan) -> Ke
     return keys
 
 
-def deploy_run(state: State, site: Site, services: list[str], waived: Collection[str], repin: bool, deep: bool) -> Run:
+def open_sources(site: Site, repin: bool, bundle: Path | None) -> Sources:
+    """Before any connection, so that a bad bundle is refused at once."""
+    if bundle and repin:
+        raise InputError("A bundle's pins cannot be changed. Leave out repin, or make a new bundle with it.")
+    return Sources(site, say, repin, bundle)
+
+
+def deploy_run(
+    state: State, site: Site, services: list[str], waived: Collection[str], sources: Sources, deep: bool
+) -> Run:
     key, certificate = key_file.read_key(site), read_certificate(site)
-    sources, services = Sources(site, say, repin), site.with_upstreams(services)
+    services = site.with_upstreams(services)
 
     hosts = list(dict.fromkeys([*(host for name in services for host in site.members[name]), *site.gateways]))
     survey = take_survey(state, site, hosts, services, site.root, partial(site_wants, site, services), deep)
@@ -87,12 +98,15 @@ def deploy_run(state: State, site: Site, services: list[str], waived: Collection
     if made:
         plan.notes.append(f"a new API key goes into {key_file.key_path(site)}")
     planner.complete(sources, with_client_keys(site, survey, keys, plan))
+    needs: dict[str, dict[str, Blob]] = {}
+    for (host, _), calls in plan.calls.items():
+        needs.setdefault(host, {}).update({blob.sha256: blob for call in calls for blob in call.blobs})
+    cargo = Cargo(site.root, site.transfer, sources, needs)
 
-    def before() -> Mapping[str, Path]:
-        paths = sources.fetch({blob for calls in plan.calls.values() for call in calls for blob in call.blobs})
+    def before() -> None:
+        cargo.gather(survey)
         sources.save_pins()
         if made:
             key_file.write_key(site, made)
-        return paths
 
-    return Run(state, site, survey, plan, before)
+    return Run(state, site, survey, plan, before, cargo=cargo)

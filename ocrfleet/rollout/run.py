@@ -1,8 +1,7 @@
 """Carrying out a plan. One object is shared by all the hosts of a pyinfra run."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from gevent.lock import Semaphore
 from pyinfra.api import State
@@ -11,11 +10,11 @@ from ocrfleet.core.errors import FleetError
 from ocrfleet.core.site import Fleet
 from ocrfleet.facts.program import HostError, deployer_name
 from ocrfleet.plan.model import Call, Plan, Survey
+from ocrfleet.rollout.distribution import Cargo, Distribution
 from ocrfleet.rollout.parallel import on_each
 from ocrfleet.rollout.progress import say
-from ocrfleet.rollout.session import Session
+from ocrfleet.rollout.session import HostLostError, Session
 from ocrfleet.rollout.switching import Switcher
-from ocrfleet.rollout.upload import Upload
 
 
 @dataclass
@@ -24,17 +23,18 @@ class Run:
     fleet: Fleet
     survey: Survey
     plan: Plan
-    # The controller's own work before the first change to a host. It gives the local file of each blob.
-    before: Callable[[], Mapping[str, Path]] = dict
+    # The controller's own work before the first change to a host.
+    before: Callable[[], object] = lambda: None
     # The controller's own work once the hosts are done.
     after: Callable[[], None] = lambda: None
+    # A deploy has one. It also goes on without a host that goes away.
+    cargo: Cargo | None = None
     # Set by the first failure, after which nothing more is changed anywhere.
     failure: FleetError | None = None
     lost: dict[str, str] = field(default_factory=dict)
     # Drained or quarantined replicas that failed their switch, by host.
     still_out: list[tuple[str, str]] = field(default_factory=list)
     sessions: dict[str, Session] = field(default_factory=dict)
-    paths: Mapping[str, Path] = field(default_factory=dict)
     done: set[str] = field(default_factory=set)
     turn: Semaphore = field(default_factory=Semaphore)
 
@@ -54,7 +54,7 @@ class Run:
         return not self.failure
 
     def begin(self) -> None:
-        self.paths = self.before()
+        self.before()
         if not self.plan.changes:
             return
         first, *others = sorted(self.survey.snapshots)
@@ -73,15 +73,29 @@ class Run:
     def call(self, host: str, call: Call) -> bool:
         if not self.once("begin", self.begin):
             return False
+        if call.blobs and not self.once("distribute", self.distribute):
+            return False
+        if host in self.lost:
+            return True
         say(f"{host}: {call.summary}")
         try:
-            if call.blobs:
-                Upload(host, self.sessions[host], call.arguments["root"]).send(call.blobs, self.paths)
             self.sessions[host].call(call.verb, call.arguments, call.summary)
-        except (HostError, OSError) as error:
-            self.fail(FleetError(f"{host}: could not {call.summary.split(' (')[0]}: {error}"))
-            return False
+        except HostError as error:
+            if not (self.cargo and isinstance(error, HostLostError)):
+                self.fail(FleetError(f"{host}: could not {call.summary.split(' (')[0]}: {error}"))
+                return False
+            self.lose(host, error)
         return True
+
+    def lose(self, host: str, error: HostError) -> None:
+        if host not in self.lost:
+            self.lost[host] = str(error)
+            say(f"{host}: left out from here on: {error}")
+
+    def distribute(self) -> None:
+        assert self.cargo
+        present = {host: session for host, session in self.sessions.items() if host not in self.lost}
+        Distribution(self.cargo, self.survey, present, self.lose).run()
 
     def roll_out(self) -> bool:
         def each_service() -> None:
