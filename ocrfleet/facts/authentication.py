@@ -85,7 +85,9 @@ class Authentication:
                 try:
                     key = self.load(file, passwords.get(passwords.KEY, file))
                     if not isinstance(key, PKey):
-                        raise PasswordError(f"the passphrase does not open {file}. Check {passwords.KEY}")
+                        raise PasswordError(
+                            f"the passphrase does not open {file}. Check {passwords.KEY}, or what you typed"
+                        )
                     yield key
                 except PasswordError as error:
                     self.wanting.append(error)
@@ -125,7 +127,10 @@ class Authentication:
 
     def run(self) -> None:
         if not self.try_keys(self.open_keys()) and "publickey" in self.methods():
-            self.try_keys(self.locked_keys())
+            accepted = self.try_keys(self.locked_keys())
+            # After a mistyped passphrase, a question about a password would only mislead.
+            if not accepted and self.wanting and passwords.known().keys() - {passwords.SUDO} == {passwords.KEY}:
+                raise self.wanting[0]
         if not self.transport.is_authenticated() and {"password", "keyboard-interactive"} & {*self.methods()}:
             try:
                 self.try_password()

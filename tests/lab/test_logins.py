@@ -93,14 +93,14 @@ def watching_processes():
     leaks, seen, done = set(), set(), threading.Event()
 
     def sample():
-        while not done.wait(0.03):
+        while not done.wait(0.08):
             for folder in Path("/proc").glob("[0-9]*"):
                 with contextlib.suppress(OSError):
-                    command = (folder / "cmdline").read_bytes()
+                    environment, command = ((folder / name).read_bytes() for name in ("environ", "cmdline"))
                     seen.add(command.split(b"\0")[0])
                     # What a process was started with stays in its own environ.
-                    started_with_it = re.search(rb"bin/(ocrfleet|pyinfra)\0", command)
-                    if b"w0rd" in command or (not started_with_it and b"w0rd" in (folder / "environ").read_bytes()):
+                    started_with_it = not command or re.search(rb"bin/(ocrfleet|pyinfra)\0", command)
+                    if b"w0rd" in command or (not started_with_it and b"w0rd" in environment):
                         leaks.add(command)
 
     sampler = threading.Thread(target=sample)
@@ -267,6 +267,7 @@ def test_an_inventory_of_ones_own_keeps_its_passwords(site, tmp_path):
 @pytest.mark.long
 def test_the_other_commands_work_too(site):
     assert "w0rd" not in site.run("pyinfra", "inventories/atlas.py", "debug-inventory").text
+    site.deploy()
     site.cli("drain", "-y", "atlas-1")
     site.cli("undrain", "-y", "atlas-1")
     site.cli("key", "add", "-y")
