@@ -1,6 +1,8 @@
 """HTTP downloads that resume. Imported only when one happens."""
 
+import os
 import shutil
+import ssl
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +14,7 @@ import httpx
 
 from ocrfleet.bundle.cache import Cache
 from ocrfleet.bundle.progress import megabytes
+from ocrfleet.bundle.trust import ca_file
 from ocrfleet.bundle.urls import public, split_login
 from ocrfleet.core.artifacts import Blob
 from ocrfleet.core.errors import FleetError, InputError
@@ -31,9 +34,11 @@ class Transient(FleetError):
 @memoised
 def client() -> httpx.Client:
     try:
+        file, folder = ca_file(), os.environ.get("SSL_CERT_DIR") or None
+        verify = ssl.create_default_context(cafile=file, capath=folder) if file else True
         # A caching mirror may fetch a whole wheel before it sends the first byte.
-        return httpx.Client(follow_redirects=True, timeout=httpx.Timeout(180, connect=20))
-    except (OSError, ValueError, ImportError) as error:
+        return httpx.Client(follow_redirects=True, timeout=httpx.Timeout(180, connect=20), verify=verify)
+    except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:
         raise InputError(f"Check SSL_CERT_FILE and the proxy variables: {public(str(error))}") from None
 
 

@@ -13,6 +13,7 @@ from ocrfleet.bundle.pins import Pin
 from ocrfleet.bundle.process import run
 from ocrfleet.bundle.source import Source, stated_hash
 from ocrfleet.bundle.store import Store
+from ocrfleet.bundle.trust import trusting_environment
 from ocrfleet.bundle.urls import mirrored, public, split_login
 from ocrfleet.core.errors import FleetError
 
@@ -42,10 +43,8 @@ class _Repository:
                 self.git("config", "--add", "credential.helper", helper)
 
     def git(self, *arguments: str) -> bytes:
-        env = {name: value for name, value in os.environ.items() if name not in _INHERITED}
+        env = {name: value for name, value in trusting_environment().items() if name not in _INHERITED}
         env = _GIVE_UP_STALLED | env | _NO_PROMPTS | {"LC_ALL": "C", "GIT_DIR": str(self.folder)}
-        if "SSL_CERT_FILE" in env:
-            env.setdefault("GIT_SSL_CAINFO", env["SSL_CERT_FILE"])
         result = run(["git", *arguments], env, lambda: self.cache.progress.tick(f"Fetching from {self.shown}"))
         if result.returncode:
             lines = result.stderr.decode(errors="replace").strip().splitlines() or [f"exit {result.returncode}"]

@@ -15,6 +15,7 @@ from ocrfleet.bundle.process import run
 from ocrfleet.bundle.progress import megabytes
 from ocrfleet.bundle.source import stated_hash
 from ocrfleet.bundle.store import Store
+from ocrfleet.bundle.trust import trusting_environment
 from ocrfleet.bundle.urls import public
 from ocrfleet.core.artifacts import Blob
 from ocrfleet.core.errors import FleetError
@@ -36,6 +37,12 @@ def _bytes_in(folder: Path) -> int:
     return size
 
 
+def _has_token(hub: str) -> bool:
+    home = os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "huggingface")
+    saved = hub == "huggingface" and os.path.exists(os.path.expanduser(Path(home, "token")))
+    return saved or any(map(os.environ.get, _TOKENS[hub]))
+
+
 class Hub:
     def __init__(self, store: Store, hub: str, repo: str, revision: str | None) -> None:
         self.cache, self.hub, self.repo, self.revision = store.cache, hub, repo, revision
@@ -44,10 +51,8 @@ class Hub:
 
     def _ask(self, line: Callable[[], str], **request: object) -> dict[str, Any]:
         # ModelScope's client would give a file one hour, and follow whatever address the hub calls internal.
-        env = {"MODELSCOPE_DOWNLOAD_TOTAL_TIMEOUT": "86400", **os.environ, "MODELSCOPE_DOWNLOAD_INTRA_CLOUD": "false"}
-        env["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
-        if "SSL_CERT_FILE" in env:
-            env.setdefault("REQUESTS_CA_BUNDLE", env["SSL_CERT_FILE"])
+        env = {"MODELSCOPE_DOWNLOAD_TOTAL_TIMEOUT": "86400", **trusting_environment()}
+        env |= {"MODELSCOPE_DOWNLOAD_INTRA_CLOUD": "false", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
         if self.mirror:
             env[_ENDPOINTS[self.hub]] = self.mirror.rstrip("/")
         stdin = json.dumps({"hub": self.hub, "repo": self.repo, **request}).encode()
@@ -66,7 +71,7 @@ class Hub:
 
     def address(self, pin: Pin, file: Blob) -> str | None:
         """The route that the hub's client takes. With a token set, the model may be private."""
-        if any(map(os.environ.get, _TOKENS[self.hub])):
+        if _has_token(self.hub):
             return None
         base = (self.mirror or os.environ.get(_ENDPOINTS[self.hub]) or _HOMES[self.hub]).rstrip("/")
         if self.hub == "modelscope":

@@ -1,13 +1,11 @@
 """Finding wheels on the user's package indexes. Imported only when one is asked."""
 
-import configparser
 import json
 import os
 import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -21,31 +19,21 @@ from pypi_simple import (
 )
 
 from ocrfleet.bundle.download import PAUSES, Missing, Transient, local_path, request
+from ocrfleet.bundle.pip_settings import pip_setting
 from ocrfleet.bundle.urls import public, split_login
 from ocrfleet.core.artifacts import Platform
 from ocrfleet.core.errors import FleetError, InputError
 from ocrfleet.core.wheels import best_wheel, describe, identify
 
 
-def _pip_conf() -> str | None:
-    home = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    named = os.environ.get("PIP_CONFIG_FILE", "")
-    parser = configparser.RawConfigParser(strict=False)
-    # Those files are pip's to complain about.
-    with suppress(configparser.Error, UnicodeError):
-        if named != os.devnull:
-            parser.read(["/etc/pip.conf", Path.home() / ".pip/pip.conf", home / "pip/pip.conf", named])
-    return parser.get("install", "index-url", fallback=None) or parser.get("global", "index-url", fallback=None)
-
-
 def endpoints(mirror: str | None) -> list[str]:
     """The indexes to ask, in order."""
     if mirror:
         return [mirror]
-    main = next(filter(None, map(os.environ.get, ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"))), None)
+    main = os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("UV_INDEX_URL") or pip_setting("index-url")
     extra = " ".join(os.environ.get(name, "") for name in ("UV_INDEX", "UV_EXTRA_INDEX_URL", "PIP_EXTRA_INDEX_URL"))
     # uv lets an index have a name, as in internal=https://...
-    return [re.sub(r"^[\w.-]+=", "", url) for url in (*extra.split(), main or _pip_conf() or PYPI_SIMPLE_ENDPOINT)]
+    return [re.sub(r"^[\w.-]+=", "", url) for url in (*extra.split(), main or PYPI_SIMPLE_ENDPOINT)]
 
 
 def _page(url: str, package: str) -> list[DistributionPackage]:

@@ -21,6 +21,14 @@ def _remake(bundle: Bundle, options: str = "") -> str:
     return f"Make it anew where there is a network, from this site file: ocrfleet bundle -o {bundle.file.name}{options}"
 
 
+def _local(source: Source, pin: Pin) -> Pin | None:
+    try:
+        return source.look(pin)
+    except PermissionError:
+        # On this machine the path may be another user's.
+        return None
+
+
 class BundlePins(Pins):
     def __init__(self, site_file: Path, repin: bool, bundle: Bundle) -> None:
         super().__init__(site_file, repin)
@@ -35,7 +43,7 @@ class BundlePins(Pins):
             name = min(file.name for file in set(saved.files) ^ set(pin.files))
             raise InputError(
                 f'{self.file} and the bundle {bundle.file} pin "{key}" differently, in {name}. Use the fleet.lock '
-                "that the bundle was made with, or take the bundle's pins with --repin (pyinfra: --data repin=true)."
+                "that the bundle was made with, or delete this one, so that the bundle's pins apply."
             )
         self.set(key, pin)
         return pin
@@ -64,7 +72,7 @@ class BundleStore(Store):
         if fault := source.contradiction(pin):
             raise InputError(f"In the bundle {file}, {fault} {_remake(self.bundle)}")
         with self.cache.explained(source.key):
-            if source.look(pin) not in (None, pin):
+            if _local(source, pin) not in (None, pin):
                 raise InputError(
                     f'"{source.key}" on this machine differs from its copy in the bundle {file}. '
                     f"Move it away to use that copy. Or: {_remake(self.bundle, ' --repin')}"

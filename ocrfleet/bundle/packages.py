@@ -1,5 +1,6 @@
 """A runtime's wheels: a lock, with the recipe's packages laid over it."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -52,7 +53,7 @@ def noted_lock(store: Store, lock: str, arch: str) -> dict[str, Blob]:
     """A bundle's copy serves for a shipped lock, which later versions change, and for an own one that is absent."""
     own, file = Path(lock).is_absolute(), Path(lock.replace("{arch}", arch))
     key = f"path {store.pins.portable(file)}" if own else f"shipped {lock} for {arch}"
-    if key not in store.locks or (own and file.exists()):
+    if key not in store.locks or (own and os.path.exists(file)):
         store.locks[key] = list(read_lock(lock, arch).values())
     return {identify(wheel.name)[0]: wheel for wheel in store.locks[key]}
 

@@ -1,6 +1,5 @@
 """Requirements made into one platform's wheels: uv picks the versions, and we the files."""
 
-import os
 import sys
 import tempfile
 import textwrap
@@ -17,6 +16,7 @@ from ocrfleet.bundle.cache import Cache
 from ocrfleet.bundle.download import download
 from ocrfleet.bundle.index import choose, endpoints, locate
 from ocrfleet.bundle.source import stated_hash
+from ocrfleet.bundle.trust import trusting_environment
 from ocrfleet.bundle.urls import public
 from ocrfleet.core.artifacts import Blob, Platform
 from ocrfleet.core.errors import FleetError, InputError
@@ -53,7 +53,8 @@ class Resolver:
         argv += [f"--python-platform={self.platform.arch}-manylinux_2_{glibc}"]
         # In the environment, since an address may hold a login.
         *extra, main = endpoints(self._mirror)
-        env = {name: value for name, value in os.environ.items() if name[:3] != "UV_" or name.startswith(_KEPT)}
+        inherited = trusting_environment()
+        env = {name: value for name, value in inherited.items() if name[:3] != "UV_" or name.startswith(_KEPT)}
         env |= {"UV_DEFAULT_INDEX": main, "UV_NO_WRAP": "1"} | ({"UV_INDEX": " ".join(extra)} if extra else {})
         # uv prefers the versions that it finds in its output file.
         pins = ["{}=={}".format(*identify(wheel.name)) for wheel in preferred]

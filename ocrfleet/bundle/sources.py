@@ -37,6 +37,7 @@ class Sources:
         self._weights: dict[str, Weights] = {}
         self._files: dict[str, list[Blob]] = {}
         self._addresses: dict[str, str | None] = {}
+        self._index_is_down = False
 
     @property
     def store(self) -> Store:
@@ -109,13 +110,19 @@ class Sources:
 
     def address(self, blob: Blob) -> str | None:
         """Where a host could get the blob for itself, with no login."""
-        if not self._offline and blob.sha256 not in self._addresses:
+        from ocrfleet.bundle.download import Transient
+
+        if self._offline or (self._index_is_down and blob.name.endswith(".whl")):
+            return None
+        if blob.sha256 not in self._addresses:
             try:
                 url = self._store.address(blob)
-            except (FleetError, OSError, ValueError):
+            except (FleetError, OSError, ValueError) as error:
+                # Each further wheel would wait as long.
+                self._index_is_down |= isinstance(error, Transient)
                 url = None
             self._addresses[blob.sha256] = url if url and is_open(url) else None
-        return self._addresses.get(blob.sha256)
+        return self._addresses[blob.sha256]
 
     def extents(self, blobs: Iterable[Blob]) -> dict[str, Extent]:
         """Where the verified bytes of each of these blobs lie, by sha256."""
