@@ -10,8 +10,9 @@ from .errors import HostError
 from .layout import FIREWALL_FILE, Json
 
 UFW_CONFIG = Path("/etc/ufw/ufw.conf")
-# The rules in force, and those that a reload or a boot brings. Changing each by itself needs no reload.
-LAYERS = {"runtime": [], "permanent": ["--permanent"]}
+# The rules that a reload or a boot brings, and those in force. Changing each by itself needs no reload.
+# The probe reads the latter, so they come last, and an interrupted change is made again.
+LAYERS = {"permanent": ["--permanent"], "runtime": []}
 
 
 def is_running() -> bool:

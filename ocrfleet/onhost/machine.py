@@ -113,7 +113,7 @@ def describe(root: str, wants: Json) -> Json:
         "root_fault": root_fault(Path(root)),
         "real_root": os.path.realpath(root),
         "selinux": files.read_text(Path("/sys/fs/selinux/enforce")) == "1",
-        "firewall": firewall.describe(wants["address"]) if "address" in wants else None,
+        "firewall": firewall.describe(wants.get("address")),
         "listeners": processes.listeners(),
         # An engine that the tool listed may have started or stopped meanwhile.
         "owners": {**before, **processes.owners()},

@@ -9,13 +9,17 @@ from ocrfleet.core.accelerators.ascend import wanted_cann
 from ocrfleet.core.artifacts import Blob
 from ocrfleet.core.errors import InputError
 from ocrfleet.core.findings import Problem
+from ocrfleet.core.release import Release
 from ocrfleet.core.site import Site
+from ocrfleet.core.sizes import size
+from ocrfleet.onhost.layout import CANN_VARIABLE
 from ocrfleet.plan import staging
 from ocrfleet.plan.artifacts import Artifacts
-from ocrfleet.plan.host_checks import size
 from ocrfleet.plan.model import Call, Phase, Plan
 from ocrfleet.plan.preflight import Fit
 
+# The checks of the system's CANN.
+CHECKS = ("cann-version", "nnal")
 # How each generation's operator package begins: from CANN 8.5, and before.
 OPERATORS = {
     "A2": ("Ascend-cann-910b-ops", "Ascend-cann-kernels-910b"),
@@ -66,7 +70,7 @@ def deferred(site: Site, fit: Fit) -> list[Problem]:
     left_out = not fit.usable and any("/runtimes/cann-" in tree for tree in fit.snapshot.trees)
     if not tree_name(fit) or not (site.cann or left_out or is_installed(site, fit)):
         return []
-    return [problem for problem in fit.problems if problem.check in ("cann-version", "nnal")]
+    return [problem for problem in fit.problems if problem.check in CHECKS]
 
 
 def installers(fit: Fit, supplied: Iterable[Blob]) -> tuple[list[Blob], list[str]]:
@@ -105,6 +109,11 @@ def plan_tree(plan: Plan, site: Site, fit: Fit, artifacts: Artifacts) -> str | N
     summary = f"install CANN {version} in {path} (sends {size(staging.bytes_to_send(blobs, fit.snapshot))})"
     plan.add(fit.host, Phase.RUNTIME, Call(summary, "cann.install", arguments, tuple(blobs)))
     return name
+
+
+def using(release: Release, name: str | None) -> Release:
+    """Another CANN makes another release, which a rollback can leave."""
+    return release.model_copy(update={"env": {**release.env, CANN_VARIABLE: name}}) if name else release
 
 
 def unpacked_bytes(calls: Iterable[Call]) -> int:

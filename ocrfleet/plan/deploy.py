@@ -9,7 +9,7 @@ from ocrfleet.core.ledger import Ledger
 from ocrfleet.core.release import release_for
 from ocrfleet.core.site import Service, Site
 from ocrfleet.core.snapshot import Snapshot
-from ocrfleet.onhost.layout import CANN_VARIABLE, GATEWAY, proxy_unit
+from ocrfleet.onhost.layout import GATEWAY, proxy_unit
 from ocrfleet.plan import cann, containers, firewall, host_checks, os_packages, proxies, staging, upkeep
 from ocrfleet.plan.artifacts import Artifacts
 from ocrfleet.plan.instances import Setting
@@ -158,8 +158,7 @@ class DeployPlanner:
         vlm = upstream_of(service, self.site, self.survey.address)
         release = release_for(service, runtime, weights, containers.engine_for(service, snapshot.machine), vlm)
         own_cann = cann.plan_tree(self.plan, self.site, fit, artifacts)
-        if own_cann:
-            release = release.model_copy(update={"env": {**release.env, CANN_VARIABLE: own_cann}})
+        release = cann.using(release, own_cann)
         problems = host_checks.unwaived(check_runtime(service, runtime), self.waived_on(fit.host, [service]))
         self.plan.report(fit.host, problems, service.name)
         setting = Setting(

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from ocrfleet.core.findings import Problem
 from ocrfleet.core.site import Service
-from ocrfleet.core.snapshot import Snapshot
+from ocrfleet.core.snapshot import Firewall, Snapshot
 from ocrfleet.plan.model import Call, Phase, Plan
 
 
@@ -22,23 +22,31 @@ def listed(ports: Iterable[int]) -> str:
     return ", ".join(map(str, ports))
 
 
-def plan_opening(plan: Plan, host: str, snapshot: Snapshot, ports: Collection[int], may_open: bool) -> list[Problem]:
-    """Open what is closed, or else say how."""
+def closed_ports(wall: Firewall, ports: Iterable[int]) -> list[int]:
+    return sorted(port for port in ports if not any(low <= port <= high for low, high in wall.open))
+
+
+def check_closed(snapshot: Snapshot, ports: Iterable[int]) -> list[Problem]:
     wall = snapshot.machine.firewall
-    closed = sorted(port for port in ports if wall and not any(low <= port <= high for low, high in wall.open))
-    if not wall or not closed:
-        return []
-    if may_open and wall.zone:
-        summary = f"open port {listed(closed)} in firewalld's zone {wall.zone}"
-        plan.add(host, Phase.FRONT, Call(summary, "firewall.open_ports", {"zone": wall.zone, "ports": closed}))
+    if not wall or not (closed := closed_ports(wall, ports)):
         return []
     if wall.kind == "ufw":
         remedy = "Run: " + " && ".join(f"ufw allow {port}/tcp" for port in closed)
     else:
         options = " ".join([*([f"--zone={wall.zone}"] if wall.zone else []), *(f"--add-port={n}/tcp" for n in closed)])
-        advice = "Run" if may_open else 'Set "firewall: open" in the site file, or run'
-        remedy = f"{advice}: firewall-cmd {options} && firewall-cmd --permanent {options}"
+        remedy = f'Deploy with "firewall: open", or run: firewall-cmd {options} && firewall-cmd --permanent {options}'
     return [Problem("firewall", "warning", f"{wall.kind} keeps other machines from port {listed(closed)}", remedy)]
+
+
+def plan_opening(plan: Plan, host: str, snapshot: Snapshot, ports: Collection[int], may_open: bool) -> list[Problem]:
+    """Open what is closed, or else say how."""
+    wall = snapshot.machine.firewall
+    if not (may_open and wall and wall.zone):
+        return check_closed(snapshot, ports)
+    if closed := closed_ports(wall, ports):
+        summary = f"open port {listed(closed)} in firewalld's zone {wall.zone}"
+        plan.add(host, Phase.FRONT, Call(summary, "firewall.open_ports", {"zone": wall.zone, "ports": closed}))
+    return []
 
 
 def plan_closing(plan: Plan, host: str, snapshot: Snapshot, needed: Collection[int]) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from ocrfleet.core.compatibility import check_glibc
 from ocrfleet.core.findings import Problem
 from ocrfleet.core.site import Service
+from ocrfleet.core.sizes import size as size
 from ocrfleet.core.snapshot import Machine, Snapshot
 from ocrfleet.core.versions import is_older
 from ocrfleet.plan.containers import engine_for
@@ -16,10 +17,6 @@ MARGIN_BYTES = 64 << 20
 
 def unwaived(problems: Iterable[Problem], waived: Collection[str]) -> list[Problem]:
     return [problem for problem in problems if problem.check not in waived]
-
-
-def size(count: int) -> str:
-    return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.1f} MB"
 
 
 def check_lease(snapshot: Snapshot) -> Iterator[Problem]:

@@ -8,7 +8,7 @@ from ocrfleet.core.ledger import Ledger
 from ocrfleet.core.site import Fleet
 from ocrfleet.core.snapshot import Replica, Snapshot
 from ocrfleet.onhost.layout import CANN_VARIABLE
-from ocrfleet.plan import device_checks, host_checks, staging, upkeep
+from ocrfleet.plan import device_checks, firewall, host_checks, staging, upkeep
 from ocrfleet.plan.instances import Setting
 from ocrfleet.plan.model import Plan, Survey
 from ocrfleet.plan.moves import Target, plan_rollout, service_ledger, stage_target
@@ -36,6 +36,8 @@ def plan_host(plan: Plan, fleet: Fleet, host: str, setting: Setting, waived: Col
     chosen = sorted(setting.snapshot.service(setting.service).replicas)
     problems = list(setting.hardware.problems)
     problems += [each for number in chosen for each in device_checks.check_presence(number, setting.hardware, True)]
+    if first := setting.release.direct_port:
+        problems += firewall.check_closed(setting.snapshot, range(first, first + len(chosen)))
     problems = host_checks.unwaived(problems, {*waived, *fleet.settings(host).waive})
     plan.report(host, problems, setting.service)
     if any(problem.scope == "host" for problem in problems):

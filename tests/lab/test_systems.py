@@ -66,11 +66,11 @@ def test_a_failed_installer_leaves_nothing_and_a_rollback_finds_the_earlier_cann
         with site.edit("atlas") as service:
             service |= {"requires": {"cann": "8.3.RC3"}, "waive": ["compatibility"]}
         nnal.write_text("#!/bin/sh\necho no room; exit 1\n")
-        assert f"{nnal.name} failed: no room" in site.deploy(code=1).text
+        assert f"{nnal.name} failed: no room" in site.deploy("--repin", code=1).text
         assert (site.sh(HOST, TREES), site.starts()) == ("cann-8_3_rc2-a2", starts)
         assert site.sh(HOST, "ls -A /data/ocr/scratch") == ""
         nnal.write_text(text)
-        site.deploy()
+        site.deploy("--repin")
         assert "cann-8_3_rc3-a2" in engine_cann(site)
         site.cli("rollback", "-y")
     assert "cann-8_3_rc2-a2" in engine_cann(site)
@@ -83,12 +83,15 @@ def test_firewalld_is_opened_for_our_port_alone_and_closed_again(site, tmp_path)
     (tmp_path / "status").write_text(site.sh(HOST, "cat /var/lib/dpkg/status") + "\n")
     options = [f"-oDir::State::status={tmp_path}/status", f"-oDir::Cache::archives={tmp_path}"]
     options += ["-oDir::Cache::pkgcache=", "-oDebug::NoLocking=1"]
+    subprocess.run(["apt-get", "update"], check=True, capture_output=True)
     subprocess.run(["apt-get", "install", "-dy", "--no-install-recommends", *options, "firewalld"], check=True)
     with site.edit() as content:
         content["os_package_files"].append(str(tmp_path))
         content["services"]["atlas"]["os_packages"] = {"apt": ["firewalld"]}
     site.deploy()
-    site.sh(HOST, "systemctl start firewalld && firewall-cmd --add-port=7000/tcp")
+    # This filter needs a kernel module that the lab's machine may lack.
+    site.sh(HOST, "sed -i s/^IPv6_rpfilter=.*/IPv6_rpfilter=no/ /etc/firewalld/firewalld.conf")
+    site.sh(HOST, "systemctl restart firewalld; firewall-cmd --add-port=7000/tcp || ! journalctl -u firewalld -o cat")
 
     def ports():
         return [site.sh(HOST, f"firewall-cmd {layer} --list-ports").split() for layer in ("", "--permanent")]

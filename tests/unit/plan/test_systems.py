@@ -63,6 +63,13 @@ def test_ports_are_opened_while_they_are_needed(tmp_path):
     assert calls(fleet.removal(["a"], ["ocr"]), "firewall.close_ports")[0].arguments == {"ports": [9011]}
 
 
+def test_a_rollback_names_the_ports_that_were_closed_meanwhile(tmp_path):
+    fleet = fleet_of(tmp_path, atlas(firewall=FIREWALLD))
+    for port in (7000, 8000):
+        fleet.write({"ocr": service("a", port=port, expose="direct")}, firewall="open").deploy()
+    assert "from port 7000, 7001" in str(fleet.rollback().findings[0])
+
+
 def test_a_host_that_is_left_out_keeps_its_ports_and_stops_no_run_over_its_cann(tmp_path):
     fleet = with_cann(tmp_path, installers(), atlas(cann=None, firewall=FIREWALLD))
     fleet.deploy()
