@@ -16,6 +16,7 @@ from typing import Any
 from paramiko import SSHException, Transport
 
 from ocrfleet.facts import passwords, program
+from ocrfleet.facts.channels import orderly
 from ocrfleet.facts.program import HostError
 
 BEGIN, PROMPT, READY = "@ocrfleet-begin", "@ocrfleet-password:", "@ocrfleet-ready"
@@ -85,7 +86,7 @@ class Command:
         raise HostError(complaint)
 
     def launch(self, sudo: Sequence[str]) -> str | None:
-        self.channel = self.transport.open_session(timeout=self.timeout)
+        self.channel = orderly(self.transport.open_session(timeout=self.timeout))
         self.channel.settimeout(self.timeout)
         # paramiko would wait for the reply for ever.
         watch = threading.Timer(self.timeout, self.channel.close)
@@ -118,6 +119,8 @@ class Command:
         noise, begun, said = bytes(self.said).partition(f"{BEGIN}\n".encode())
         text = program.readable(said if begun else noise + b"\n" + self.errors())
         self.channel.close()
+        if not self.transport.is_active():
+            return "the connection closed"
         if begun and WANTS_TERMINAL in text:
             user = self.transport.get_username()
             return f'sudo wants a terminal (requiretty). Add "Defaults:{user} !requiretty" with visudo'

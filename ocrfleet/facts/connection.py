@@ -17,6 +17,7 @@ from paramiko import Channel, SSHException, Transport
 
 from ocrfleet.facts.addresses import Login
 from ocrfleet.facts.authentication import Authentication, DroppedError
+from ocrfleet.facts.channels import orderly
 from ocrfleet.facts.known_hosts import KnownHost
 from ocrfleet.facts.passwords import PasswordError, lock, terminal
 from ocrfleet.facts.program import HostError, readable
@@ -98,7 +99,7 @@ def _dial(login: Login, timeout: float) -> Iterator[socket.socket | Channel]:
                 f"jump host {login.via.name} cannot reach {login.address} port {login.port} ({error}). "
                 "The host is down, or AllowTcpForwarding is off on the jump host"
             ) from None
-        yield channel
+        yield orderly(channel)
     elif login.proxy_command:
         with _proxy(login.proxy_command) as pipe:
             yield pipe

@@ -255,7 +255,9 @@ def test_a_changed_key_is_named_by_every_kind_of_command(site):
 
 @pytest.mark.long
 def test_an_inventory_of_ones_own_keeps_its_passwords(site, tmp_path):
-    configure(site, f"Host atlas-*\n ProxyJump gw-1\nHost gw-1\n IdentityFile {KEY}", "/none")
+    config = site.lab.ssh_config
+    config.write_text(config.read_text().replace(f"IdentityFile {KEY}", "").replace("User root", "User ops"))
+    configure(site, f"Host atlas-*\n ProxyJump gw-1\nHost gw-1\n IdentityFile {KEY}")
     data = {"ssh_user": "ops", "ssh_config_file": str(site.lab.ssh_config), "ssh_password": PASSWORD}
     data |= {"_sudo": True, "_sudo_password": PASSWORD}
     del site.env["OCRFLEET_SUDO_PASSWORD"]

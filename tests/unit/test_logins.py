@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import threading
+from types import SimpleNamespace
 
 import paramiko
 import pytest
@@ -15,6 +16,7 @@ from ocrfleet.core.errors import FleetError, InputError
 from ocrfleet.core.ssh import Hop, Ssh, parse_jump
 from ocrfleet.facts import command, passwords, program
 from ocrfleet.facts.addresses import login_for
+from ocrfleet.facts.channels import orderly
 from ocrfleet.facts.known_hosts import KnownHost, names_host
 from ocrfleet.facts.program import HostError
 
@@ -101,6 +103,16 @@ def test_a_line_reaches_sh_unchanged_through_any_login_shell(shell, text, sudo):
 
 def test_complaints_are_readable_in_either_encoding():
     assert program.readable("对不起\n".encode("gbk") + "\x1b请重试\n".encode()) == "对不起 请重试"
+
+
+def test_nothing_follows_a_channels_close():
+    sent, channel = [], paramiko.Channel(1)
+    channel.active, channel.transport = True, SimpleNamespace(_send_user_message=sent.append)
+    # As built by a thread that was then overtaken.
+    late = paramiko.Message(paramiko.common.cMSG_CHANNEL_DATA)
+    orderly(channel).close()
+    channel.transport._send_user_message(late)
+    assert [each.asbytes()[0] for each in sent] == [paramiko.common.MSG_CHANNEL_EOF, paramiko.common.MSG_CHANNEL_CLOSE]
 
 
 def offer_to_all(accepts):
