@@ -79,19 +79,19 @@ def test_a_failed_installer_leaves_nothing_and_a_rollback_finds_the_earlier_cann
 
 @pytest.mark.long
 def test_firewalld_is_opened_for_our_port_alone_and_closed_again(site, tmp_path):
+    # firewalld reads /etc/protocols, but does not depend on its package.
+    packages = ["firewalld", "netbase"]
     (tmp_path / "partial").mkdir()
     (tmp_path / "status").write_text(site.sh(HOST, "cat /var/lib/dpkg/status") + "\n")
     options = [f"-oDir::State::status={tmp_path}/status", f"-oDir::Cache::archives={tmp_path}"]
     options += ["-oDir::Cache::pkgcache=", "-oDebug::NoLocking=1"]
     subprocess.run(["apt-get", "update"], check=True, capture_output=True)
-    subprocess.run(["apt-get", "install", "-dy", "--no-install-recommends", *options, "firewalld"], check=True)
+    subprocess.run(["apt-get", "install", "-dy", "--no-install-recommends", *options, *packages], check=True)
     with site.edit() as content:
         content["os_package_files"].append(str(tmp_path))
-        content["services"]["atlas"]["os_packages"] = {"apt": ["firewalld"]}
+        content["services"]["atlas"]["os_packages"] = {"apt": packages}
     site.deploy()
-    # This filter needs a kernel module that the lab's machine may lack.
-    site.sh(HOST, "sed -i s/^IPv6_rpfilter=.*/IPv6_rpfilter=no/ /etc/firewalld/firewalld.conf")
-    site.sh(HOST, "systemctl restart firewalld; firewall-cmd --add-port=7000/tcp || ! journalctl -u firewalld -o cat")
+    site.sh(HOST, "systemctl restart firewalld && firewall-cmd --add-port=7000/tcp")
 
     def ports():
         return [site.sh(HOST, f"firewall-cmd {layer} --list-ports").split() for layer in ("", "--permanent")]
@@ -108,8 +108,13 @@ def test_firewalld_is_opened_for_our_port_alone_and_closed_again(site, tmp_path)
         service["port"] = 18889
     site.deploy()
     assert ports() == [["7000/tcp", "18889/tcp"], ["18889/tcp"]]
+    with site.edit("atlas") as service:
+        service["port"] = 18890
+    site.deploy()
+    assert ports() == [["7000/tcp", "18890/tcp"], ["18889/tcp", "18890/tcp"]]
+    site.sh(HOST, "systemctl stop firewalld")
     site.cli("remove", "-y")
-    assert ports() == [["7000/tcp"], ["18889/tcp"]]
+    assert site.sh(HOST, "firewall-offline-cmd --list-ports") == "18889/tcp"
 
 
 def test_removal_takes_our_cann_and_leaves_the_systems(site):
