@@ -13,7 +13,7 @@ from pathlib import Path
 if sys.version_info >= (3, 11):
     import tomllib
 else:
-    import tomli as tomllib  # It comes with pytest.
+    import tomli as tomllib
 
 PACKAGE = Path(__file__).parents[1]
 # Only a checkout has this stand-in for a folder.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ocrfleet.cli.output import JsonOption, YesOption, print_json
-from ocrfleet.cli.selection import DeviceOption, LimitOption, ServiceOption, chosen_hosts, chosen_services
+from ocrfleet.cli.selection import BundleOption, DeviceOption, LimitOption, ServiceOption, chosen_hosts, chosen_services
 from ocrfleet.core.errors import InputError
 from ocrfleet.core.findings import checked_waivers
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 WaiveOption = Annotated[list[str] | None, typer.Option(metavar="CHECK", help="Waive a check for this run.")]
 RepinOption = Annotated[bool, typer.Option("--repin", help="Accept files that differ from their pins in fleet.lock.")]
-BundleOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Take every file from this bundle.")]
 DeepOption = Annotated[bool, typer.Option("--deep", help="Compare the hash of every file on the hosts.")]
 
 

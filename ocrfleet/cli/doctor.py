@@ -8,7 +8,14 @@ from typing import Annotated
 import typer
 
 from ocrfleet.cli.output import JsonOption, print_json
-from ocrfleet.cli.selection import LimitOption, ServiceOption, TimeoutOption, chosen_hosts, chosen_services
+from ocrfleet.cli.selection import (
+    BundleOption,
+    LimitOption,
+    ServiceOption,
+    TimeoutOption,
+    chosen_hosts,
+    chosen_services,
+)
 from ocrfleet.core.errors import FleetError
 
 
@@ -17,6 +24,7 @@ def doctor(
     service: ServiceOption = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write a support bundle (.tar.gz).")] = None,
     timeout: TimeoutOption = 15,
+    bundle: BundleOption = None,
     json: JsonOption = False,
 ) -> None:
     """Find and explain what is wrong now. Changes nothing, and exits 1 if it finds something."""
@@ -33,12 +41,13 @@ def doctor(
 
     site = load_site()
     services, key = chosen_services(site, service), key_file.read_key(site)
+    sources = Sources(site, say, bundle=bundle)
     evidence = gather(site, chosen_hosts(site, services, limit), services, timeout)
     keys = newest_keys(snapshot.keys for snapshot in evidence.survey.snapshots.values())
     planner, own = DeployPlanner(site, evidence.survey, (), read_certificate(site)), []
     planner.preflight()
     try:
-        planner.complete(Sources(site, say), keys)
+        planner.complete(sources, keys)
     except FleetError as error:
         own.append(Explanation("controller", f"a deploy would fail: {error}", "Mend that source."))
     if key and keys.keys and not keys.accepts(key):

@@ -1,6 +1,7 @@
-"""The options that choose hosts, services and devices."""
+"""The options that choose hosts, services, devices and sources."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -15,6 +16,7 @@ LimitOption = Annotated[
 ]
 ServiceOption = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only these services.")]
 DeviceOption = Annotated[list[int] | None, typer.Option(metavar="N", min=0, help="Only these devices.")]
+BundleOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Take every pin and file from this bundle.")]
 TimeoutOption = Annotated[float, typer.Option(min=0.1, help="Seconds to wait for a host.")]
 
 

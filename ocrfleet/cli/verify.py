@@ -9,14 +9,18 @@ from typing import Annotated
 import typer
 
 from ocrfleet.cli.output import JsonOption, print_json
-from ocrfleet.cli.selection import LimitOption, ServiceOption, chosen_hosts, chosen_services
+from ocrfleet.cli.selection import BundleOption, LimitOption, ServiceOption, chosen_hosts, chosen_services
 from ocrfleet.core.errors import InputError
 
 JunitOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a JUnit report.")]
 
 
 def verify(
-    limit: LimitOption = None, service: ServiceOption = None, junit: JunitOption = None, json: JsonOption = False
+    limit: LimitOption = None,
+    service: ServiceOption = None,
+    junit: JunitOption = None,
+    bundle: BundleOption = None,
+    json: JsonOption = False,
 ) -> None:
     """Check that the hosts are what the site file says, and that each replica reads. Exits 1 if a check fails."""
     from ocrfleet.config import load_site
@@ -32,7 +36,7 @@ def verify(
             junit.open("a").close()
         except OSError as error:
             raise InputError(f"--junit: cannot write {junit}: {error.strerror}.") from None
-    results = session.verify(site, hosts, services, junit)
+    results = session.verify(site, hosts, services, junit, bundle)
     counts = Counter(result.outcome for result in results)
     if json:
         print_json({"ok": not counts["failed"], "checks": [asdict(result) for result in results]})

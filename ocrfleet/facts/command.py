@@ -155,11 +155,13 @@ class Command:
         self, verb: str, arguments: Mapping[str, object], hear: Callable[[dict[str, Any]], None] = lambda message: None
     ) -> Any:
         """Have program.COMMAND call a function of `onhost`."""
-        self.feed(program.first_line(verb, arguments).encode())
+        self.feed(program.first_line(verb, arguments))
         for line in self.output:
             message = program.parse_message(line.decode(errors="replace"))
             if "result" in message:
                 return message["result"]
-            if message:
+            if program.WANTS_ARCHIVE in message:
+                self.feed(program.archive_line())
+            elif message:
                 hear(message)
-        return program.parse_result([], program.readable(self.errors()))
+        raise HostError(program.readable(self.errors()) or "it gave no answer")

@@ -1,4 +1,4 @@
-"""The `onhost` package in the two forms that reach hosts: a line on standard input, and an archive for the units."""
+"""The `onhost` package as an archive, which the units call and which SSH commands run from memory."""
 
 import base64
 import contextlib
@@ -9,32 +9,50 @@ import os
 import socket
 import zipfile
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ocrfleet import onhost
 from ocrfleet.core.errors import FleetError
+from ocrfleet.onhost.files import sha256
+from ocrfleet.onhost.layout import HOST_FILE, agent_link
 from ocrfleet.onhost.server import MARK
 
 # The rest of standard input stays for the program. Nothing is written to the host, and no argument holds data.
 COMMAND = "python3 -I -S -B -X utf8 -c 'import sys; exec(sys.stdin.buffer.readline())'"
 
+# It runs the archive that the host has installed if that is ours to the byte, and else asks for it. From memory,
+# since the call may delete that file.
 LOADER = """
-import importlib.util, sys
+import base64, hashlib, importlib.util, io, json, sys, zipfile, zlib
 if sys.version_info < (3, 7):
     sys.exit("python3 is %d.%d, and ocrfleet needs 3.7 or later on hosts" % sys.version_info[:2])
+try:
+    with open(json.load(open(HOST_FILE))["root"] + AGENT, "rb") as file:
+        archive = file.read()
+except Exception:
+    archive = b""
+if hashlib.sha256(archive).hexdigest() != HASH:
+    print(REQUEST, flush=True)
+    archive = zlib.decompress(base64.b64decode(sys.stdin.buffer.readline()))
 class Loader:
+    read = zipfile.ZipFile(io.BytesIO(archive)).read
     def find_spec(self, name, path=None, target=None):
-        if name in SOURCES:
-            return importlib.util.spec_from_loader(name, self, is_package="." not in name)
+        if name.split(".")[0] == "onhost":
+            return importlib.util.spec_from_loader(name, self, is_package=name == "onhost")
     def create_module(self, spec):
         return None
     def exec_module(self, module):
-        exec(compile(SOURCES[module.__name__], module.__name__, "exec"), module.__dict__)
+        name = module.__name__
+        exec(compile(self.read("onhost/%s.py" % (name[7:] or "__init__")), name, "exec"), module.__dict__)
 sys.meta_path.insert(0, Loader())
+import onhost.server
+onhost.server.main(VERB, json.loads(ARGUMENTS))
 """
+# The key of the message with which it asks.
+WANTS_ARCHIVE = "wants_archive"
 
 
 class HostError(FleetError):
@@ -46,16 +64,28 @@ def sources() -> dict[str, str]:
     return {path.stem: path.read_text("utf-8") for path in sorted(Path(onhost.__file__).parent.glob("*.py"))}
 
 
-@cache
-def loader() -> str:
-    modules = {f"onhost.{name}".removesuffix(".__init__"): text for name, text in sources().items()}
-    return base64.b64encode(zlib.compress(f"SOURCES = {modules!r}\n{LOADER}".encode())).decode()
-
-
-def first_line(verb: str, arguments: Mapping[str, object]) -> str:
+def first_line(verb: str, arguments: Mapping[str, object]) -> bytes:
     """What makes COMMAND call a function of `onhost`."""
-    load = f"import base64, json, zlib; exec(zlib.decompress(base64.b64decode('{loader()}')))"
-    return f"{load}; import onhost.server; onhost.server.main({verb!r}, json.loads({json.dumps(arguments)!r}))\n"
+    names = {
+        "HOST_FILE": str(HOST_FILE),
+        "AGENT": str(agent_link("/")),
+        "HASH": agent_hash(),
+        "REQUEST": f"\n{MARK}{json.dumps({WANTS_ARCHIVE: True})}",
+        "VERB": verb,
+        "ARGUMENTS": json.dumps(arguments),
+    }
+    return f"exec({LOADER!r}, {names!r})\n".encode()
+
+
+@cache
+def archive_line() -> bytes:
+    """The answer to WANTS_ARCHIVE."""
+    return base64.b64encode(zlib.compress(agent_archive())) + b"\n"
+
+
+@cache
+def agent_hash() -> str:
+    return sha256(agent_archive())
 
 
 @cache
@@ -93,13 +123,6 @@ def parse_message(line: str) -> dict[str, Any]:
     if "error" in message:
         raise HostError(message["error"])
     return message
-
-
-def parse_result(lines: Iterable[str], errors: str) -> Any:
-    for line in lines:
-        if "result" in (message := parse_message(line)):
-            return message["result"]
-    raise HostError(errors.strip()[-500:] or "it gave no answer")
 
 
 def deployer_name() -> str:

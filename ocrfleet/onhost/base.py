@@ -77,7 +77,8 @@ def stage(service: str, settings: Json, contents: list[Json]) -> None:
             each.note(instance=None)
     for item in contents:
         # Not for all to read: a site's `env` may hold a secret.
-        files.write(Path(item["path"]), item["text"], 0o640, ENGINE_USER)
+        content = Path(item["like"]).read_bytes() if "like" in item else item["text"]
+        files.write(Path(item["path"]), content, 0o640, ENGINE_USER)
     files.update_json(SERVICES / service / "service.json", **settings)
 
 

@@ -1,10 +1,12 @@
 """The host's end of a deployer's connection: holds the lease, and carries out calls one after another.
 
 Each message is a line of JSON, followed by `bytes` raw bytes if it has that key. An empty one only says "alive".
+A long line comes compressed, in base64.
 """
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import importlib
 import io
@@ -15,6 +17,7 @@ import sys
 import threading
 import time
 import traceback
+import zlib
 from typing import Any, cast
 
 from . import audit, lease
@@ -78,10 +81,10 @@ class Inbox:
         return bytes(data)
 
     def listen(self) -> None:
-        with contextlib.suppress(EOFError, ValueError, OSError):
+        with contextlib.suppress(EOFError, ValueError, OSError, zlib.error):
             for line in self.stream:
                 self.hear()
-                message = json.loads(line)
+                message = json.loads(line if line.startswith(b"{") else zlib.decompress(base64.b64decode(line)))
                 if "bytes" in message:
                     message["arguments"]["data"] = self.read(message["bytes"])
                 if message:

@@ -73,7 +73,11 @@ def damage(tree: Path, deep: bool = False) -> str | None:
         suspect = deep or entry.stat(follow_symlinks=False).st_ctime_ns > sealed_at
         if sealed[:3] != stamp(entry) or (suspect and sealed[3] != content(entry)):
             return f"{entry.path} was changed"
-    return f"{tree / min(listing)} is missing" if listing else containers.fault(tree)
+    if listing:
+        return f"{tree / min(listing)} is missing"
+    if (tree / "bin/python").is_symlink() and not (tree / "bin/python").exists():
+        return f"the Python that {tree} was built on is gone"
+    return containers.fault(tree)
 
 
 def reseal(root: str) -> None:

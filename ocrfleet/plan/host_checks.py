@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from ocrfleet.core.compatibility import check_glibc
 from ocrfleet.core.findings import Problem
 from ocrfleet.core.site import Service
-from ocrfleet.core.sizes import size as size
+from ocrfleet.core.sizes import size
 from ocrfleet.core.snapshot import Machine, Snapshot
 from ocrfleet.core.versions import is_older
 from ocrfleet.plan.containers import engine_for

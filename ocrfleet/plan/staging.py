@@ -3,17 +3,17 @@
 import base64
 import itertools
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from ocrfleet.core.artifacts import Blob, Runtime, Weights
 from ocrfleet.core.images import pull_source
 from ocrfleet.core.site import Site
+from ocrfleet.core.sizes import size
 from ocrfleet.core.snapshot import Snapshot
-from ocrfleet.facts.program import agent_archive
+from ocrfleet.facts.program import agent_archive, agent_hash
 from ocrfleet.onhost.files import sha256
 from ocrfleet.onhost.layout import FORMAT
 from ocrfleet.plan.artifacts import Artifacts
-from ocrfleet.plan.host_checks import size
 from ocrfleet.plan.instances import Instance, Setting
 from ocrfleet.plan.model import Call
 from ocrfleet.plan.pages import pages_file
@@ -49,11 +49,10 @@ def disk_needed(calls: Iterable[Call], snapshot: Snapshot) -> int:
 
 
 def prepare_call(root: str, snapshot: Snapshot) -> Call | None:
-    archive = agent_archive()
-    if snapshot.agent == sha256(archive) and snapshot.python:
+    if snapshot.agent == agent_hash() and snapshot.python:
         return None
     summary = "update ocrfleet's own program" if snapshot.root else f"make ocrfleet's users, and its folders in {root}"
-    arguments = {"root": root, "python": snapshot.unit_python, "agent": base64.b64encode(archive).decode()}
+    arguments = {"root": root, "python": snapshot.unit_python, "agent": base64.b64encode(agent_archive()).decode()}
     return Call(summary, "base.prepare", arguments)
 
 
@@ -103,14 +102,21 @@ def stale_files(setting: Setting, instances: Iterable[Instance]) -> dict[str, st
     return stale
 
 
+def stage_item(path: str, text: str, known: Mapping[str, str]) -> dict[str, str]:
+    """What another release has, such as the gate's pages, is copied on the host."""
+    like = known.get(sha256(text))
+    return {"path": path, "like": like} if like else {"path": path, "text": text}
+
+
 def release_call(setting: Setting, stale: dict[str, str], drain_timeout: int) -> Call | None:
     installed = setting.snapshot.service(setting.service)
     if not stale and (installed.base_port, installed.drain_timeout) == (setting.base_port, drain_timeout):
         return None
+    known = {digest: path for path, digest in installed.files.items() if path not in stale}
     arguments = {
         "service": setting.service,
         "settings": {"base_port": setting.base_port, "drain_timeout": drain_timeout},
-        "contents": [{"path": path, "text": text} for path, text in stale.items()],
+        "contents": [stage_item(path, text, known) for path, text in stale.items()],
     }
     what = f"stage the release {setting.release.id}" if stale else "record the drain timeout"
     return Call(f"{what} of {setting.service}", "base.stage", arguments)

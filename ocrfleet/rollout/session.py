@@ -1,7 +1,9 @@
 """Talking to a host over pyinfra's SSH connection."""
 
+import base64
 import contextlib
 import json
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -17,6 +19,8 @@ from ocrfleet.rollout.progress import Ticker
 
 # paramiko copies what is left of a buffer after each packet.
 PIECE = 1 << 15
+# Longer messages are compressed.
+SMALL = 1000
 # The vendors' tools, and a look at every file of a runtime, can take this long on a sound host.
 PROBE_SECONDS = 90
 
@@ -29,9 +33,10 @@ class HostLostError(HostError):
 def link(timeout: float, watched: bool = True) -> Iterator[None]:
     """A frozen link raises nothing by itself. A command's start is not watched: it may wait for a typed password."""
     try:
-        with gevent.Timeout(timeout if watched else None, TimeoutError):
+        # Not a TimeoutError, which paramiko takes as a reason to write again.
+        with gevent.Timeout(timeout if watched else None):
             yield
-    except TimeoutError:
+    except (gevent.Timeout, TimeoutError):
         raise HostLostError(f"no answer in {timeout:g} s") from None
     except LINK_ERRORS as error:
         raise HostLostError(f"the connection was lost ({str(error) or 'closed'})") from None
@@ -62,7 +67,7 @@ class Session:
         self.channel.set_combine_stderr(True)
 
     def acquire(self, name: str, epoch: int) -> None:
-        self.send(program.first_line("server.serve", {"name": name, "epoch": epoch, "timeout": self.timeout}).encode())
+        self.send(program.first_line("server.serve", {"name": name, "epoch": epoch, "timeout": self.timeout}))
         self.receive()
         gevent.spawn(self.renew)
 
@@ -90,7 +95,9 @@ class Session:
             if "result" in message:
                 return message["result"]
             tick("still working")
-            if "note" in message:
+            if program.WANTS_ARCHIVE in message:
+                self.send(program.archive_line())
+            elif "note" in message:
                 self.note(message["note"])
             elif line.strip() and not line.startswith(program.MARK):
                 noise = f"({line.strip()})"
@@ -99,6 +106,8 @@ class Session:
         """`summary` goes into the host's audit log."""
         message = {"verb": verb, "arguments": arguments, "summary": summary}
         header = json.dumps(message if data is None else {**message, "bytes": len(data)}).encode() + b"\n"
+        if len(header) > SMALL:
+            header = b"%s\n" % base64.b64encode(zlib.compress(header))
         with self.calling:
             if self.lost:
                 raise self.lost

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 
 from ocrfleet.bundle import Sources
 from ocrfleet.core.artifacts import Platform, Runtime, Weights
@@ -102,9 +103,9 @@ class Visit:
 
 
 class Examination:
-    def __init__(self, site: Site, hosts: Sequence[str], services: Sequence[str]) -> None:
+    def __init__(self, site: Site, hosts: Sequence[str], services: Sequence[str], bundle: Path | None = None) -> None:
         key = read_key(site)
-        self._sources, self._one_at_a_time = Sources(site, say), threading.Lock()
+        self._sources, self._one_at_a_time = Sources(site, say, bundle=bundle), threading.Lock()
         self.visits = [Visit(site, Backend(site, host), services, key) for host in hosts]
 
     def wanted(self, service: Service, platform: Platform) -> tuple[Runtime, Weights]:

@@ -13,6 +13,8 @@ from ocrfleet.core.site import Service, Site
 from ocrfleet.core.snapshot import Snapshot
 from ocrfleet.facts.addresses import address
 from ocrfleet.onhost import layout
+from ocrfleet.onhost.trees import SEAL
+from ocrfleet.plan import cann
 from ocrfleet.plan.containers import engine_for
 from ocrfleet.plan.device_checks import check_presence, chosen_devices
 from ocrfleet.plan.pipelines import upstream_of
@@ -42,9 +44,16 @@ class ServiceOnHost:
         self.waived = {*service.waive, *settings.waive}
         self.replicas: list[Replica] = []
 
+    @remembered
+    def own_cann(self) -> list[str]:
+        """The trees with a CANN that we installed."""
+        seals = self.remote.host.run(f"ls -d -- %s/runtimes/cann-*/{SEAL}", self.site.root).stdout.splitlines()
+        return [path.rpartition("/")[0] for path in seals]
+
     def drivers(self) -> str:
         problems = self.accelerator.check_host(self.service, self.machine, self.hardware)
-        machine.judge(problems, self.waived)
+        # The release's check finds a CANN of ours that is not the recipe's.
+        machine.judge((each for each in problems if not (each.check in cann.CHECKS and self.own_cann)), self.waived)
         texts = {name: file.text for name, file in self.machine.files.items() if file and file.path.endswith(".info")}
         found = {name: re.findall(r"(?im)^\s*(?:version=|Ascend-cann-atb\s*:\s*)(\S+)", t) for name, t in texts.items()}
         found.setdefault("driver", [each.driver for each in self.hardware.devices.values() if each.driver])
@@ -132,11 +141,13 @@ class ServiceOnHost:
                 yield check("foreign-processes", partial(self.alone, number), device=number)
         require(self.deployed or not self.chosen, "it is not deployed. Run ocrfleet deploy")
         base = self.remote.record(self.folder / "service.json")["base_port"] if self.deployed else 0
-        snapshot = Snapshot(machine=self.machine)
+        snapshot = Snapshot(machine=self.machine, trees=dict.fromkeys(self.own_cann))
         fit = Fit(service, self.remote.name, snapshot, self.hardware, self.chosen, base, [], list(drained))
         built, weights = wanted(service, fit.platform)
         vlm = upstream_of(service, site, partial(address, site))
         release = release_for(service, built, weights, self.container_engine(), vlm)
+        if cann.is_installed(site, fit):
+            release = cann.using(release, cann.tree_name(fit))
         packages = list(map(runtime.package_of, built.wheels))
         for number in sorted({*self.chosen, *self.deployed} - drained.keys()):
             if number in self.chosen and number in self.deployed:

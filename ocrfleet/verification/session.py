@@ -26,12 +26,14 @@ class Handover:
         config.stash[EXAMINATION] = self.examination
 
 
-def verify(site: Site, hosts: Sequence[str], services: Sequence[str], junit: Path | None) -> list[Result]:
+def verify(
+    site: Site, hosts: Sequence[str], services: Sequence[str], junit: Path | None, bundle: Path | None
+) -> list[Result]:
     folder = str(Path(__file__).parent)
     arguments = [folder, "-c", os.devnull, "--rootdir", folder, "--confcutdir", folder, "-p", "no:cacheprovider"]
     arguments += ["--capture=no", "--assert=plain", "-o", "junit_suite_name=ocrfleet"]
     arguments += [f"--junitxml={junit}"] if junit else []
-    with contextlib.closing(Examination(site, hosts, services)) as examination:
+    with contextlib.closing(Examination(site, hosts, services, bundle)) as examination:
         examination.start(ahead=True)
         listed = [(visit, check) for visit in examination.visits for check in visit.checks.result()]
         with mock.patch.dict(os.environ, APART), contextlib.redirect_stdout(io.StringIO()) as output:

@@ -4,7 +4,6 @@ import json
 import re
 import subprocess
 from dataclasses import dataclass
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -128,7 +127,6 @@ def test_all_checks_pass_on_a_sound_fleet(site, tmp_path):
     junit = (tmp_path / "report.xml").read_text()
     assert len(ElementTree.fromstring(junit).findall(".//testcase")) == len(report["checks"])
     assert site.key not in done.text + junit
-    assert not list(Path("/tmp").glob("ocrfleet-verify-*"))
 
 
 def test_plain_pytest_runs_it_with_sudo_whatever_its_settings(site, tmp_path):

@@ -75,6 +75,7 @@ def test_a_failed_installer_leaves_nothing_and_a_rollback_finds_the_earlier_cann
         site.cli("rollback", "-y")
     assert "cann-8_3_rc2-a2" in engine_cann(site)
     assert site.all_ready()
+    site.cli("verify")
 
 
 @pytest.mark.long

@@ -236,7 +236,9 @@ class FakeFleet:
                 found.machine.firewall.open += [(port, port) for port in given["ports"]]
             case "firewall.close_ports":
                 found.opened_ports = [port for port in found.opened_ports if port not in given["ports"]]
-                found.machine.firewall.open = [run for run in found.machine.firewall.open if run[0] not in given["ports"]]
+                found.machine.firewall.open = [
+                    run for run in found.machine.firewall.open if run[0] not in given["ports"]
+                ]
             case "os_packages.install" | "os_packages.install_files":
                 found.machine.tools |= {name: f"/usr/bin/{name}" for name in given["names"] if name == "podman"}
             case _:
@@ -246,6 +248,7 @@ class FakeFleet:
         installed.base_port = given["settings"]["base_port"]
         installed.drain_timeout = given["settings"]["drain_timeout"]
         for item in given["contents"]:
+            item = {"text": self.texts.get(item.get("like"))} | item
             self.texts[item["path"]] = item["text"]
             installed.files[item["path"]] = sha256(item["text"])
             if item["path"].endswith("/release.json"):

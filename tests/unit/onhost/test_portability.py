@@ -32,8 +32,10 @@ def test_onhost_keeps_to_the_syntax_and_the_library_of_python_3_7():
 def test_both_forms_of_the_program_load_and_run(tmp_path, python):
     line = program.first_line("machine.describe", {"root": str(tmp_path), "wants": wants([])})
     command = [python, *shlex.split(program.COMMAND)[1:]]
-    done = subprocess.run(command, input=line, text=True, capture_output=True, check=True)
-    assert Machine(**program.parse_result(done.stdout.splitlines(), done.stderr)).arch == os.uname().machine
+    done = subprocess.run(command, input=line + program.archive_line(), capture_output=True, check=True)
+    messages = [each for each in map(program.parse_message, done.stdout.decode().splitlines()) if each]
+    assert messages[0] == {program.WANTS_ARCHIVE: True}
+    assert Machine(**messages[-1]["result"]).arch == os.uname().machine
     (tmp_path / "agent.pyz").write_bytes(program.agent_archive())
     imports = ", ".join(f"onhost.{name}" for name in program.sources())
     script = f"import sys; sys.path.insert(0, sys.argv[1]); import {imports}"

@@ -51,6 +51,15 @@ def test_a_full_disk_gives_its_room_back(root):
     assert not files.children(root / "store")
 
 
+def test_a_runtime_whose_python_was_uninstalled_is_damaged(root, tmp_path):
+    (python := tmp_path / "python3.11").touch()
+    with trees.building(root / "runtimes/r", []):
+        files.link(root / "runtimes/r/bin/python", str(python))
+    assert trees.damage(root / "runtimes/r") is None
+    python.unlink()
+    assert "is gone" in trees.damage(root / "runtimes/r")
+
+
 def overwrite(path, data):
     before = path.stat()
     path.chmod(0o644)
