@@ -14,7 +14,7 @@ CHECKS = {
     "arch": "the processor is one that the recipe lists",
     "system": "the distribution is one that we know",
     "glibc": "glibc is new enough for the recipe's wheels",
-    "python": "the recipe's Python is installed",
+    "python": "the interpreter that the host's settings name is the recipe's Python",
     "compiler": "a C++ compiler and Python's headers are there, or can be installed",
     "os-packages": "missing OS packages can be installed",
     "haproxy": "HAProxy is 2.2 or later",
