@@ -8,7 +8,7 @@ from ocrfleet.config.faults import Faults, Text, Tree
 from ocrfleet.config.flags import check_typed, normal_flags, typed_json
 from ocrfleet.core.recipe import Package, Patch, WeightsSource
 
-_BY_KEY = ("serve", "env", "requires", "gate", "os_packages", "container", "pipeline")
+_BY_KEY = ("serve", "env", "requires", "gate", "ask", "os_packages", "container", "pipeline")
 _SECTIONS = (*_BY_KEY, "packages", "patches", "weights")
 
 

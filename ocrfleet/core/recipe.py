@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from ocrfleet.core import values
 from ocrfleet.core.values import Many
+from ocrfleet.onhost.layout import BURST, FIRST_LANGUAGE
 
 AcceleratorName = Literal["ascend", "cuda", "cpu"]
 EngineName = Literal["vllm", "genai", "pipeline"]
@@ -137,6 +138,27 @@ class Gate(Model):
     timeout: int = Field(default=120, ge=1)
     # Width and height of the pages, in pixels.
     size: tuple[Pixels, Pixels] = (640, 128)
+    # It must read pages in each.
+    languages: Many[Literal["en", "zh"]] = Field(default=[FIRST_LANGUAGE], min_length=1)
+    # Requests at once after a start, since some faults show only under load.
+    burst: int = Field(default=BURST, ge=0, le=256)
+
+
+class Ask(Model):
+    """How documents are put to the model. It is no part of a release."""
+
+    # By task. Without one for "ocr", that task has the gate's prompt.
+    prompts: dict[values.Name, str] = {}
+    # False for a model that is made to read the blocks which a layout model cuts out.
+    whole_pages: bool = True
+    temperature: float = Field(default=0, ge=0, le=2)
+    top_p: float | None = Field(default=None, gt=0, le=1)
+    # With none, what is left of the model's context.
+    max_tokens: int | None = Field(default=None, ge=16)
+    # For PDFs.
+    dpi: int = Field(default=200, ge=36, le=1200)
+    # Larger pages are scaled down to this many pixels.
+    longest_side: int | None = Field(default=None, ge=32)
 
 
 class Container(Model):
@@ -180,8 +202,13 @@ class Recipe(Model):
     requires: Requires = Requires()
     os_packages: OsPackages = OsPackages()
     gate: Gate = Gate()
+    ask: Ask = Ask()
     # Seconds from an engine's start to its first answer.
     start_timeout: int = Field(default=1200, ge=1)
+
+    @property
+    def prompts(self) -> dict[str, str]:
+        return {"ocr": self.gate.prompt, **self.ask.prompts}
 
     def on(self: "R", arch: str) -> "R":
         """With the layout engine, and so the weights, that this processor gets."""

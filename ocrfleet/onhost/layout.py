@@ -29,6 +29,9 @@ CLIENT_KEY, CLIENT_KEY_VARIABLE = ETC / "client.env", "OPENAI_API_KEY"
 CANN_VARIABLE = "OCRFLEET_CANN"
 CANN_SCRIPT = "set_env.sh"
 
+# For a gate whose settings name none.
+FIRST_LANGUAGE, BURST = "en", 8
+
 ENGINE_USER = "ocrfleet"
 PROXY_USER = "ocrfleet-proxy"
 

@@ -20,6 +20,14 @@ serve:
 gate:
   # The model takes an image alone.
   prompt: ""
+ask:
+  # The guide's sampling.
+  temperature: 0.2
+  top_p: 0.9
+  max_tokens: 4096
+  # The guide's rendering, within the size that the model's makers give.
+  dpi: 200
+  longest_side: 1540
 
 requires:
   arch: [x86_64]

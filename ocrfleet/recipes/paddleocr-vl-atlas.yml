@@ -47,6 +47,13 @@ env:
   TASK_QUEUE_ENABLE: "1"
   PER_STREAM_QUEUE: "1"
   PYTORCH_NPU_ALLOC_CONF: expandable_segments:True
+gate:
+  languages: [en, zh]
+ask:
+  prompts: {table: "Table Recognition:", formula: "Formula Recognition:", chart: "Chart Recognition:"}
+  whole_pages: false
+  # Ours: a page that loops would otherwise run to the end of the context.
+  max_tokens: 4096
 
 requires:
   arch: [aarch64, x86_64]

@@ -20,6 +20,13 @@ serve:
   # One of the guide's commands has a space in this name.
   served-model-name: PaddleOCR-VL-0.9B
   gpu-memory-utilization: 0.8
+gate:
+  languages: [en, zh]
+ask:
+  prompts: {table: "Table Recognition:", formula: "Formula Recognition:", chart: "Chart Recognition:"}
+  whole_pages: false
+  # Ours: a page that loops would otherwise run to the end of the context.
+  max_tokens: 4096
 
 requires:
   arch: [x86_64]

@@ -23,6 +23,13 @@ serve:
   # No page comes twice, so these caches only cost time.
   enable-prefix-caching: false
   mm-processor-cache-gb: 0
+gate:
+  languages: [en, zh]
+ask:
+  prompts: {table: "Table Recognition:", formula: "Formula Recognition:", chart: "Chart Recognition:"}
+  whole_pages: false
+  # Ours: a page that loops would otherwise run to the end of the context.
+  max_tokens: 4096
 
 requires:
   arch: [x86_64]

@@ -48,3 +48,7 @@ os_packages:
 gate:
   prompt: Transcribe the text.
   size: [512, 512]
+  # It takes two requests at once.
+  burst: 2
+ask:
+  max_tokens: 128
