@@ -48,6 +48,9 @@ def normal_layer(written: dict[Text, Tree], faults: Faults) -> dict[str, Tree]:
         layer["patches"] = _patches(layer["patches"], faults)
     if "weights" in layer:
         layer["weights"] = with_paths(layer["weights"], faults, "path")
+    if isinstance(golden := layer.get("golden"), Text | dict):
+        whole = {Text("path", golden.place): golden} if isinstance(golden, Text) else golden
+        layer["golden"] = with_paths(whole, faults, "path")
     if isinstance(pipeline := layer.get("pipeline"), dict):
         layer["pipeline"] = {key: _pipeline_entry(key, value, faults) for key, value in pipeline.items()}
     if isinstance(lock := layer.get("lock"), Text) and ("/" in lock or lock.endswith(".json")):

@@ -87,6 +87,7 @@ def _local_paths(site: Site) -> Iterator[tuple[tuple[str, ...], Path | str]]:
     for name, service in site.services.items():
         keys = ("services", name)
         paths[(*keys, "weights", "path")] = service.weights.path
+        paths[(*keys, "golden", "path")] = service.golden.path if service.golden else None
         paths[(*keys, "lock")] = service.lock
         for package, wheel in service.packages.items():
             paths[(*keys, "packages", package, "path")] = wheel.path

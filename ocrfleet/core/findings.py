@@ -34,6 +34,7 @@ CHECKS = {
     "memory": "the device has enough free memory",
     "foreign-processes": "nothing else runs on the device",
     "floor": "enough replicas stay ready while others restart",
+    "golden": "a canary reads the site's own pages no worse than the running release",
     "hold": "the release is not one that a rollback left",
 }
 

@@ -12,6 +12,19 @@ from ocrfleet.core.ssh import Ssh
 from ocrfleet.core.values import Many
 
 
+class Golden(Model):
+    """The site's own pages, which a canary must read no worse than the running release does."""
+
+    path: Path
+    task: str = "ocr"
+    # How much higher the error rate of a page with expected text may get.
+    max_worse: float = Field(default=0.05, ge=0)
+    # How far a page without it may get from what the running release reads.
+    max_difference: float = Field(default=0.1, ge=0)
+    # How many times as long all the pages may take.
+    max_slowdown: float = Field(default=2, ge=1)
+
+
 class Service(Recipe):
     """A recipe with the site's overrides merged in, and where it runs."""
 
@@ -27,6 +40,7 @@ class Service(Recipe):
     media_domains: Many[values.HostName] = []
     # For a pipeline: the service that reads its blocks.
     vlm: str | None = None
+    golden: Golden | None = None
     waive: Many[values.Check] = []
 
     @field_validator("devices", mode="before")
