@@ -1,0 +1,62 @@
+"""A page, its limits, and how it is packed for a request."""
+
+import io
+import zlib
+from dataclasses import dataclass, field
+
+from PIL import Image
+
+from ocrfleet.core.errors import FleetError
+
+# A3 at 600 dpi is 70 million. Pillow, which the servers decode with too, objects from 89 million.
+MAX_PIXELS = 80_000_000
+# Rendered text and line art have fewer; colour scans and photos have far more.
+_FLAT_COLOURS = 4096
+
+
+class DocumentError(FleetError):
+    """One document cannot be read. The message names it and the cause."""
+
+
+class Unreadable(Exception):
+    """The cause alone, from code that does not know the document's name."""
+
+
+@dataclass(frozen=True)
+class Rendering:
+    """`dpi` applies to PDFs. Any page is scaled down, never up, to `longest_side`."""
+
+    dpi: int
+    longest_side: int | None
+
+    def shrinkage(self, width: float, height: float) -> float:
+        return min(1.0, self.longest_side / max(width, height)) if self.longest_side else 1.0
+
+
+@dataclass(frozen=True)
+class Page:
+    image: bytes = field(repr=False)
+    mime: str
+    size: tuple[int, int]
+
+
+def check_size(width: int, height: int, remedy: str = "Scale it down, or split it") -> None:
+    if width * height > MAX_PIXELS:
+        raise Unreadable(
+            f"{width} x {height} pixels is past the limit of {MAX_PIXELS // 10**6} million a page. {remedy}"
+        )
+
+
+def encoded(image: Image.Image, lossy: bool = False) -> Page:
+    """Pack a grey or RGB image. Noise makes a PNG slow and large, so colour scans become JPEGs of high quality."""
+    packed = io.BytesIO()
+    # A server would apply a leftover orientation or transparency a second time.
+    image.info = {}
+    colours = None if lossy else image.getcolors(_FLAT_COLOURS)
+    if colours is None and max(image.size) <= 65500:  # The longest side that JPEG allows.
+        image.save(packed, "JPEG", quality=95, subsampling=0)
+        return Page(packed.getvalue(), "image/jpeg", image.size)
+    if colours and all(isinstance(colour, tuple) and len(set(colour)) == 1 for _, colour in colours):
+        image = image.getchannel(0)
+    image.save(packed, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
+    return Page(packed.getvalue(), "image/png", image.size)
