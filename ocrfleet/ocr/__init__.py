@@ -1,0 +1,1 @@
+"""Reading documents through the fleet."""
