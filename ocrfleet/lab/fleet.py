@@ -107,7 +107,7 @@ class Lab:
         path.with_suffix(".new").chmod(0o644)
         path.with_suffix(".new").replace(path)
 
-    def set_fault(self, host: str, device: int, fault: Literal["garbage", "loop", "crash", "hang"] | None) -> None:
+    def set_fault(self, host: str, device: int, fault: str | None) -> None:
         """Make the engines on one card misbehave from their next request on, or with None, stop that."""
         path = self.disk(host) / f"etc/lab/fault-{device}"
         path.write_text(fault or "")

@@ -13,7 +13,14 @@ SUITE = "bookworm"
 INSTALLED = [
     *("systemd", "systemd-sysv", "dbus", "openssh-server", "sudo", "ca-certificates", "curl", "git", "rsync"),
     *("iproute2", "nftables", "procps", "util-linux", "less"),
-    *("python3", "python3-dev", "python3-venv", "g++", "libnuma1", "tesseract-ocr", "tesseract-ocr-eng"),
+    *(
+        "python3",
+        "python3-dev",
+        "python3-venv",
+        "g++",
+        "libnuma1",
+    ),
+    *("tesseract-ocr", "tesseract-ocr-eng", "tesseract-ocr-chi-sim"),
 ]
 # Left for the deploy to install.
 OFFERED = [

@@ -11,8 +11,9 @@ from ocrfleet.core.errors import FleetError, InputError
 from ocrfleet.lab import cgroups, hub, identity, network, registry, sitefile, supplies, system
 from ocrfleet.lab.fleet import RECORD, Kind, Lab
 from ocrfleet.lab.hardware import install_hardware
-from ocrfleet.lab.image import Image, cached_image
+from ocrfleet.lab.image import Image, cached_image, write_files
 from ocrfleet.lab.machine import HOSTS, Machine
+from ocrfleet.lab.readings import gate_readings
 from ocrfleet.lab.system import CACHE, STATE, say
 
 MAX_HOSTS = 200
@@ -61,11 +62,13 @@ def _create(names: list[str], devices: int, image: Image, arch: str) -> Lab:
         (lab.files / "apt").symlink_to(image.repository)
         hub.start(listener, lab.files, lab.access_log)
     identity.make_login(lab)
+    readings = gate_readings(image)
     for name in names:
         machine = Machine(name)
         machine.make_disk(image.root)
         identity.personalise(lab, name)
         install_hardware(machine.root, name, devices, arch)
+        write_files(machine.root, {"etc/lab/readings.json": readings})
         machine.boot()
     supplies.stock(lab, arch)
     lab.site_file.write_text(sitefile.render(lab, arch))

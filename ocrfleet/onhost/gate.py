@@ -7,12 +7,13 @@ import json
 import random
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from . import files, scoring
 from .errors import HostError
-from .layout import Json
+from .layout import BURST, FIRST_LANGUAGE, Json
 
 PAGES, NEEDED = 3, 2
 
@@ -51,16 +52,16 @@ def is_up(origin: str) -> bool:
 
 
 def question(settings: Json, image: str) -> tuple[str, Json]:
-    """The route and the body that ask for a PNG's text. A pipeline parses the page, which takes its VLM too."""
-    gate = settings["gate"]
+    """The route and the body that ask for an image's text. A pipeline parses the page, which takes its VLM too."""
+    gate, kind = settings["gate"], "jpeg" if image.startswith("/9j/") else "png"
     if settings.get("engine") == "pipeline":
         return "/layout-parsing", {"file": image, "fileType": 1, "visualize": False, "maxNewTokens": gate["max_tokens"]}
-    content: list[Json] = [{"type": "image_url", "image_url": {"url": f"data:image/png;base64,{image}"}}]
+    content: list[Json] = [{"type": "image_url", "image_url": {"url": f"data:image/{kind};base64,{image}"}}]
     if gate["prompt"]:
         content.append({"type": "text", "text": gate["prompt"]})
     messages = [{"role": "user", "content": content}]
     body = {"model": settings["model"], "messages": messages, "temperature": 0, "max_tokens": gate["max_tokens"]}
-    return "/v1/chat/completions", body
+    return "/v1/chat/completions", {**body, **gate.get("sampling", {})}
 
 
 def answer(status: int, reply: str) -> tuple[str, bool]:
@@ -98,18 +99,47 @@ def judge(wanted: str, text: str, capped: bool, max_error: float) -> str | None:
     return f"wanted {wanted!r}, read {text[:120]!r} ({fault})"
 
 
-def misreading(instance: str, settings: Json) -> str | None:
-    """Why the replica fails the gate, or nothing when it reads two of three pages picked at random."""
-    pages = files.read_json(Path(instance).parent / "pages.json")["pages"]
-    faults, passed = [], 0
+def fault_in(page: Json, settings: Json) -> str | None:
+    return judge(page["text"], *read(settings, page["image"]), settings["gate"]["max_error"])
+
+
+def read_alone(pages: list[Json], settings: Json) -> tuple[list[Json], str | None]:
+    """The pages that it read, and why it fails unless those are two of three picked at random."""
+    faults, passed = [], []
     for page in random.sample(pages, PAGES):
-        fault = judge(page["text"], *read(settings, page["image"]), settings["gate"]["max_error"])
+        fault = fault_in(page, settings)
         if fault:
             faults.append(fault)
         else:
-            passed += 1
-        if passed == NEEDED:
-            return None
+            passed.append(page)
+        if len(passed) == NEEDED:
+            return passed, None
         if len(faults) > PAGES - NEEDED:
             break
-    return "it misread the gate pages: " + "; ".join(faults)
+    return passed, "it misread the gate pages: " + "; ".join(faults)
+
+
+def read_in_a_burst(pages: list[Json], settings: Json) -> str | None:
+    """Why it fails, if it misreads over a quarter of a burst of pages that it has just read alone."""
+    count = settings["gate"].get("burst", BURST)
+    if count < 2:
+        return None
+    # An engine may take them one at a time.
+    patient = {**settings, "gate": {**settings["gate"], "timeout": settings["gate"]["timeout"] * count}}
+    with ThreadPoolExecutor(count) as threads:
+        faults = list(filter(None, threads.map(lambda n: fault_in(pages[n % len(pages)], patient), range(count))))
+    return (
+        f"it misread {len(faults)} of {count} gate pages under load: {faults[0]}" if len(faults) > count / 4 else None
+    )
+
+
+def misreading(instance: str, settings: Json, burst: bool = False) -> str | None:
+    """Why the replica fails the gate, or nothing when it passes in each language, and with `burst` under load too."""
+    pages, passed = files.read_json(Path(instance).parent / "pages.json")["pages"], []
+    for language in settings["gate"].get("languages", [FIRST_LANGUAGE]):
+        good, fault = read_alone([page for page in pages if page.get("language", FIRST_LANGUAGE) == language], settings)
+        if fault:
+            return fault
+        passed += good
+    # Twice, since batches change an engine's rounding.
+    return read_in_a_burst(passed, settings) and read_in_a_burst(passed, settings) if burst else None

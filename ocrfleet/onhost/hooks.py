@@ -8,7 +8,7 @@ import signal
 import time
 from pathlib import Path
 
-from . import audit, containers, files, gate, journal, pool, slots, switch, system
+from . import audit, containers, files, gate, golden, journal, pool, slots, switch, system
 from .errors import HostError
 from .layout import Json, container_home
 from .replica import ASIDE, FAILED, IN, OUT, QUEUED, STARTING, Replica
@@ -71,9 +71,12 @@ def prove(replica: Replica, settings: Json) -> str | None:
         raise HostError(f"the engine did not answer within start_timeout ({timeout} s)")
     if not is_alive(pid):
         raise HostError("the engine exited while starting")
-    fault = gate.misreading(replica.live["instance"], settings)
+    fault = gate.misreading(replica.live["instance"], settings, burst=True)
     if fault and settings["gate"]["mode"] == "enforce":
         raise HostError(fault)
+    record = files.read_json(replica.switch_file)
+    if switch.is_open(record) and record["phase"] == "switching" and record.get("golden"):
+        golden.examine(replica, settings, record["golden"])
     return fault
 
 

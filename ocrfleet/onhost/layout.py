@@ -30,7 +30,8 @@ CANN_VARIABLE = "OCRFLEET_CANN"
 CANN_SCRIPT = "set_env.sh"
 
 # For a gate whose settings name none.
-FIRST_LANGUAGE, BURST = "en", 8
+FIRST_LANGUAGE: Any = "en"
+BURST = 8
 
 ENGINE_USER = "ocrfleet"
 PROXY_USER = "ocrfleet-proxy"

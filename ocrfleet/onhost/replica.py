@@ -23,6 +23,7 @@ class Replica:
         self.folder = SERVICES / service / str(device)
         self.switch_file = SERVICES / service / f"switch-{device}.json"
         self.drained_file = SERVICES / service / f"drained-{device}.json"
+        self.golden_folder = RUN / service / f"golden-{device}"
         self.live_file = RUN / service / f"{device}.json"
 
     @property

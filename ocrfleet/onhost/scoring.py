@@ -19,7 +19,7 @@ def plain(text: str) -> str:
 
 
 def distance(first: str, second: str) -> int:
-    """Levenshtein's, by Myers's method: a column's steps up and down are the bits of two numbers, so a page is quick."""
+    """Levenshtein's, by Myers's method: a column's steps up and down are the bits of two numbers."""
     places: dict[str, int] = {}
     for index, letter in enumerate(first):
         places[letter] = places.get(letter, 0) | 1 << index

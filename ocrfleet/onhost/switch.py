@@ -27,13 +27,20 @@ def is_this_boots(replica: Replica) -> bool:
     return (RUN / replica.service / f"switch-{replica.device}").exists()
 
 
-def begin(service: str, device: int, target: str | None, fallback: str | None, force: bool = False) -> None:
-    """Start the job. No `target` retires the replica; no `fallback` retires it if the target fails."""
+def begin(
+    service: str, device: int, target: str | None, fallback: str | None, force: bool = False, golden: Json | None = None
+) -> None:
+    """Start the job. No `target` retires the replica; no `fallback` retires it if the target fails.
+
+    With `golden`, the target must also read the pages that golden.stage has put there, within those limits.
+    """
     replica = Replica(service, device)
     if is_open(files.read_json(replica.switch_file)):
         raise HostError(f"{replica.unit} is already being switched")
     by = files.read_json(HOST_FILE)["deployer"]
     record = {"from": fallback, "to": target, "phase": "switching", "verdict": None, "error": None, "by": by}
+    if golden:
+        record["golden"] = golden
     if force:
         replica.note(instance=None)
     files.write(RUN / service / f"switch-{device}", "")
@@ -158,6 +165,7 @@ def run(service: str, device: str) -> None:
 
 
 def close(replica: Replica, record: Json, verdict: str) -> None:
+    files.remove(replica.golden_folder / "pages")
     releases = {end: record[end] and release_of(record[end]) for end in ("from", "to")}
     where = {"service": replica.service, "device": replica.device}
     audit.record(f"switch {verdict}", **where, **releases, by=record["by"], error=record["error"])

@@ -7,6 +7,7 @@ from ocrfleet.core.accelerators import ACCELERATORS, Hardware, Launch
 from ocrfleet.core.artifacts import digest
 from ocrfleet.core.engines import Command, command
 from ocrfleet.core.placement import cpu_sets, loopback_port
+from ocrfleet.core.recipe import Gate
 from ocrfleet.core.release import Release
 from ocrfleet.core.snapshot import Snapshot
 from ocrfleet.onhost import layout
@@ -83,7 +84,7 @@ class Setting:
             launch = replace(launch, scripts=[[f"{self.cann}/{layout.CANN_SCRIPT}"]])
         direct_port = release.direct_port
         port = loopback_port(self.base_port, number) if direct_port is None else direct_port + index
-        settings = {
+        settings: layout.Json = {
             "format": layout.FORMAT,
             "port": port,
             "direct": direct_port is not None,
@@ -97,6 +98,10 @@ class Setting:
                 mode="json", include={"accelerator", "engine", "model", "vlm", "gate", "start_timeout"}
             ),
         }
+        # Left out at their defaults, so that the instances of earlier versions keep their names and need no restart.
+        for key in ("languages", "burst"):
+            if getattr(release.gate, key) == getattr(Gate(), key):
+                del settings["gate"][key]
         unit = render(
             "replica.service",
             service=self.service,

@@ -68,6 +68,10 @@ class Rollout:
     commits: dict[str, Call] = field(default_factory=dict)
     waves: list[list[Slot]] = field(default_factory=list)
 
+    @property
+    def has_canary(self) -> bool:
+        return any(slot.pending and not slot.aside and slot.kind not in self.proven for slot in self.slots)
+
     def involves(self, host: str) -> bool:
         return host in self.commits or any(move.host == host for move in self.moves.values())
 

@@ -98,7 +98,8 @@ def stale_files(setting: Setting, instances: Iterable[Instance]) -> dict[str, st
     stale = {path: text for path, text in wanted.items() if found.get(path) != sha256(text)}
     # By name alone, since another version of Pillow draws other bytes.
     if f"{setting.folder}/pages.json" not in found:
-        stale[f"{setting.folder}/pages.json"] = pages_file(setting.release.gate.size)
+        gate = setting.release.gate
+        stale[f"{setting.folder}/pages.json"] = pages_file(gate.size, tuple(gate.languages))
     return stale
 
 

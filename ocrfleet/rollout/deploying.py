@@ -19,6 +19,7 @@ from ocrfleet.plan.proxies import Certificate
 from ocrfleet.plan.wants import site_wants
 from ocrfleet.rollout import key_file
 from ocrfleet.rollout.distribution import Cargo
+from ocrfleet.rollout.golden import Trial
 from ocrfleet.rollout.progress import say
 from ocrfleet.rollout.run import Run
 from ocrfleet.rollout.surveying import take_survey
@@ -68,6 +69,22 @@ def with_client_keys(site: Site, survey: Survey, keys: KeySet, plan: Plan) -> Ke
     return keys
 
 
+def add_trials(run: Run, site: Site, waived: Collection[str]) -> None:
+    """The pages are read now, so that a bad one stops the run before any change."""
+    for rollout in run.plan.rollouts:
+        service = site.services[rollout.service]
+        if not service.golden or "golden" in {*waived, *service.waive} or not rollout.has_canary:
+            continue
+        from ocrfleet.rollout.golden_pages import load_golden
+
+        pages = load_golden(service)
+        if any(slot.ready for slot in rollout.slots):
+            run.trials[service.name] = Trial(service.name, service.golden, pages, run.sessions)
+            run.plan.notes.append(
+                f"a canary of {service.name} must read the golden pages ({len(pages)}) no worse than now"
+            )
+
+
 def open_sources(site: Site, repin: bool, bundle: Path | None) -> Sources:
     """Before any connection, so that a bad bundle is refused at once."""
     if bundle and repin:
@@ -109,4 +126,6 @@ def deploy_run(
         if made:
             key_file.write_key(site, made)
 
-    return Run(state, site, survey, plan, before, cargo=cargo)
+    run = Run(state, site, survey, plan, before, cargo=cargo)
+    add_trials(run, site, waived)
+    return run

@@ -11,6 +11,7 @@ from ocrfleet.core.site import Fleet
 from ocrfleet.facts.program import HostError, deployer_name
 from ocrfleet.plan.model import Call, Plan, Survey
 from ocrfleet.rollout.distribution import Cargo, Distribution
+from ocrfleet.rollout.golden import Trial
 from ocrfleet.rollout.parallel import on_each
 from ocrfleet.rollout.progress import say
 from ocrfleet.rollout.session import HostLostError, Session
@@ -29,6 +30,8 @@ class Run:
     after: Callable[[], None] = lambda: None
     # A deploy has one. It also goes on without a host that goes away.
     cargo: Cargo | None = None
+    # For the services whose canaries read golden pages.
+    trials: dict[str, Trial] = field(default_factory=dict)
     # Set by the first failure, after which nothing more is changed anywhere.
     failure: FleetError | None = None
     lost: dict[str, str] = field(default_factory=dict)
@@ -100,7 +103,7 @@ class Run:
     def roll_out(self) -> bool:
         def each_service() -> None:
             for rollout in self.plan.rollouts:
-                Switcher(rollout, self.sessions, self.lost, self.still_out).run()
+                Switcher(rollout, self.sessions, self.lost, self.still_out, self.trials.get(rollout.service)).run()
 
         return self.once("begin", self.begin) and self.once("roll out", each_service)
 

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from ocrfleet.core.errors import FleetError
 from ocrfleet.core.snapshot import Replica, release_of
 from ocrfleet.core.waves import Policy, Slot
 from ocrfleet.diagnosis import diagnose
+from ocrfleet.onhost.layout import Json
 from ocrfleet.plan.model import Move, Rollout
+from ocrfleet.rollout.golden import Trial
 from ocrfleet.rollout.parallel import on_each
 from ocrfleet.rollout.progress import Ticker, say
 from ocrfleet.rollout.session import Session
@@ -21,12 +24,17 @@ Step = tuple[str | None, str | None]
 
 class Switcher:
     def __init__(
-        self, rollout: Rollout, sessions: Mapping[str, Session], lost: dict[str, str], still_out: list[tuple[str, str]]
+        self,
+        rollout: Rollout,
+        sessions: Mapping[str, Session],
+        lost: dict[str, str],
+        still_out: list[tuple[str, str]],
+        trial: Trial | None,
     ) -> None:
         self.rollout, self.service, self.sessions = rollout, rollout.service, sessions
         # Hosts that went away during the run, and why. They count as down.
         self.lost = lost
-        self.still_out = still_out
+        self.still_out, self.trial = still_out, trial
         self.failed_starts: dict[Key, str | None] = {}
         self.hosts = list(dict.fromkeys(slot.host for slot in rollout.slots if slot.host in sessions))
 
@@ -63,7 +71,7 @@ class Switcher:
             slots.append(replace(slot, ready=ready, pending=key in pending and slot.host not in self.lost))
         return slots if any(slot.pending for slot in slots) else []
 
-    def switch(self, steps: Mapping[Key, Step]) -> dict[Key, str | None]:
+    def switch(self, steps: Mapping[Key, Step], golden: Mapping[Key, Json | None]) -> dict[Key, str | None]:
         """Hand a wave to its hosts, and give each replica's error. A lost host's replicas are absent."""
 
         def on_host(host: str) -> dict[Key, str | None]:
@@ -72,7 +80,8 @@ class Switcher:
                 target, fallback = steps[host, device]
                 arguments = {"service": self.service, "device": device, "target": target, "fallback": fallback}
                 move = self.rollout.moves.get((host, device))
-                self.sessions[host].call("switch.begin", {**arguments, "force": bool(move and move.force)})
+                extras = {"force": bool(move and move.force), "golden": golden.get((host, device))}
+                self.sessions[host].call("switch.begin", {**arguments, **extras})
             records = self.settle(host)
             self.failed_starts |= {(host, device): records[str(device)].get("failed_start") for device in devices}
             return {(host, device): records[str(device)]["error"] for device in devices}
@@ -101,9 +110,26 @@ class Switcher:
         logs = self.each(
             [host] if start else [], lambda _: self.sessions[host].call("journal.of_start", {"invocation": start})
         )
-        found = [each for each in diagnose([*logs.get(host, []), error]) if each.rule != "unknown"]
+        found = [
+            each for each in diagnose([*logs.get(host, []), error.partition("\n  ---")[0]]) if each.rule != "unknown"
+        ]
         advice = f"\n  Cause: {found[0].cause}\n  Remedy: {found[0].remedy}" if found else ""
         return f"{host} device {device}: {error}{advice}"
+
+    def try_canaries(self, trial: Trial, wave: list[Slot], steps: Mapping[Key, Step]) -> dict[Key, str | None]:
+        """Switch them with the golden pages. An error ends in the difference between the texts."""
+        ready = {key: each.release for key, each in self.look().items() if each.ready}
+        limits: dict[Key, Json | None] = {}
+        for slot in wave:
+            key = slot.host, slot.device
+            release = release_of(self.rollout.moves[key].target)
+            running = [each for each in self.rollout.slots if ready.get((each.host, each.device), release) != release]
+            limits[key] = self.each([slot.host], partial(trial.prepare, slot, running)).get(slot.host)
+        errors = self.switch(steps, limits)
+        for (host, device), error in errors.items():
+            found = self.each([host], partial(trial.differences, device))
+            errors[host, device] = error and "\n".join([error, *found.get(host, [])])
+        return errors
 
     def roll_forward(self) -> None:
         live, moves = self.look(), self.rollout.moves
@@ -118,7 +144,12 @@ class Switcher:
                 )
             label = "switching" if wave[0].kind in proven or wave[0].aside else "canary"
             say(f"{self.service}: {label}: {', '.join(f'{slot.host}/{slot.device}' for slot in wave)}")
-            errors = self.switch({(slot.host, slot.device): pending.pop((slot.host, slot.device)) for slot in wave})
+            steps = {(slot.host, slot.device): pending.pop((slot.host, slot.device)) for slot in wave}
+            errors = (
+                self.try_canaries(self.trial, wave, steps)
+                if self.trial and label == "canary"
+                else self.switch(steps, {})
+            )
             failures = {key: self.explain(key, error) for key, error in errors.items() if error}
             if wave[0].aside:
                 self.still_out += [(host, text) for (host, _), text in failures.items()]
@@ -141,7 +172,7 @@ class Switcher:
         while slots := self.slots_if_pending(pending):
             wave = policy.wave(slots, kinds) or one_by_one.wave(slots, kinds)
             say(f"{self.service}: reverting: {', '.join(f'{slot.host}/{slot.device}' for slot in wave)}")
-            errors = self.switch({(slot.host, slot.device): pending.pop((slot.host, slot.device)) for slot in wave})
+            errors = self.switch({(slot.host, slot.device): pending.pop((slot.host, slot.device)) for slot in wave}, {})
             failures += [
                 f"{host} device {n} did not come back: {error}" for (host, n), error in errors.items() if error
             ]

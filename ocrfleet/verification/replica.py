@@ -150,14 +150,18 @@ class Replica:
 
     def reads(self) -> str:
         self.remote.listeners(self.port, self.unit)
+        read = [text for language in self.release.gate.languages for text in self.pages_read(language)]
+        return f"it read {' and '.join(read)}"
+
+    def pages_read(self, language: str) -> list[str]:
         read, faults = [], []
-        for text in random.sample(pages.TEXTS, gate.PAGES):
+        for text in random.sample(pages.LANGUAGES[language], gate.PAGES):
             if fault := self.misreading(text):
                 faults.append(fault)
             else:
                 read.append(repr(text))
             if len(read) == gate.NEEDED:
-                return f"it read {' and '.join(read)}"
+                return read
         if self.release.gate.mode == "warn":
             raise Skip(f"it misreads, which gate.mode: warn allows: {faults[0]}")
         raise Failure(f"it misreads: {'; '.join(faults)}")

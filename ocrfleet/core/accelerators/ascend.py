@@ -21,7 +21,6 @@ DRIVER_MOUNTS = [
     "/etc/ascend_install.info",
     *(f"{HOME}/driver/{name}" for name in ("lib64", "version.info", "tools/hccn_tool")),
 ]
-INSTALL_CANN = "Install it, name its .run files under cann: in the site file"
 VERSION_LINES = {"driver": r"^Version=(\S+)", "cann": r"^version=(\S+)", "nnal": r"^\s*Ascend-cann-atb\s*:\s*(\S+)"}
 
 
@@ -92,13 +91,13 @@ class Ascend(Accelerator):
         cann, nnal = installed_version(machine, "cann"), installed_version(machine, "nnal")
         if not cann or not machine.files["cann-env"]:
             problem = f"CANN is not in {HOME}, and {service.recipe} needs {wanted or 'it'}"
-            yield Problem("cann-version", "run", problem, INSTALL_CANN)
+            yield Problem("cann-version", "run", problem, "Install it, name its .run files under cann: in the site file")
         elif wanted and is_untried_cann(cann, wanted):
             problem = f"CANN is {cann}, which is newer than the {wanted} that {service.recipe} is made for"
             yield Problem("cann-version", "warning", problem, UNTRIED)
         elif wanted and cann.lower() != wanted.lower():
             problem = f"CANN is {cann}, but {service.recipe} needs {wanted}"
-            yield Problem("cann-version", "run", problem, INSTALL_CANN)
+            yield Problem("cann-version", "run", problem, "Install it")
         if not nnal or not machine.files["nnal-env"]:
             yield Problem("nnal", "run", f"NNAL (libatb.so) is not in {HOME}/nnal", "Install CANN's nnal package")
         elif cann and nnal.lower() not in (cann.lower(), (wanted or "").lower()):

@@ -13,7 +13,8 @@ from . import __version__, openai
 from .cards import Json
 from .engine import Engine
 from .logs import emit
-from .model import Answer, RequestError
+from .model import Answer
+from .reader import RequestError
 
 ENGINE_DEAD = "EngineCore encountered an issue. See stack trace (above) for the root cause."
 # Each route that generates, and the field that its request must have.

@@ -9,7 +9,7 @@ from .cards import Json
 
 ASCEND_LIBRARIES = ["libhccl.so", "libascend_hal.so", "libatb.so"]
 CONTAINER_MARK = "/run/.containerenv"
-FAULTS = ["garbage", "loop", "crash", "hang"]
+FAULTS = ["garbage", "loop", "crash", "hang", "slow", "crowded", "no-chinese", "long-pages"]
 
 
 class StartError(Exception):

@@ -4,24 +4,17 @@ import base64
 import itertools
 import os
 import re
-import subprocess
-import threading
+import time
 from collections.abc import Callable, Iterator
 from urllib.parse import urlsplit
 
 from .engine import Engine
+from .reader import RequestError, read
 
 # With LAB_SLEEP, larger images are load, and smaller ones may be the gate's.
 SMALL_IMAGE = 100_000
-# Tesseract takes any other input for a list of files to read.
-IMAGE_MAGIC = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"BM", b"GIF8", b"RIFF")
-READERS = threading.Semaphore(2)
-
-
-class RequestError(Exception):
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
+# With the fault long-pages, reading goes wrong after this many characters. The gate's pages have fewer.
+SHORT_TEXT = 40
 
 
 class Answer:
@@ -38,6 +31,16 @@ class Answer:
         else:
             self.seconds = float(os.environ.get("LAB_SLEEP") or 0)
             text = "\n".join(_read(_load(url)) for url in urls) if urls else "There is no image to read."
+        if self.fault == "slow":
+            self.seconds *= 3
+        elif self.fault == "no-chinese":
+            text = text.encode("ascii", "replace").decode()
+        elif self.fault == "long-pages":
+            text = text[:SHORT_TEXT] + re.sub("[aeiou]", "x", text[SHORT_TEXT:])
+        elif self.fault == "crowded":
+            # Long enough for a burst to pile up.
+            time.sleep(0.2)
+            text = text[::-1] if engine.counts["num_requests_running"] > 1 else text
         tokens = list(text) if text == "slept" else re.findall(r"\s*\S{1,4}", text)
         if self.fault == "garbage":
             tokens = ["!!!!"] * 4
@@ -88,12 +91,4 @@ def _load(url: str) -> bytes:
 def _read(image: bytes) -> str:
     if os.environ.get("LAB_SLEEP") and len(image) >= SMALL_IMAGE:
         return "slept"
-    if image.startswith(IMAGE_MAGIC):
-        with READERS:
-            argv = ["/usr/bin/tesseract", "stdin", "stdout", "--psm", "6"]
-            done = subprocess.run(argv, input=image, capture_output=True, env={"OMP_THREAD_LIMIT": "1"})
-        if done.returncode == 0:
-            return done.stdout.decode(errors="replace").strip()
-        if done.returncode < 0:
-            raise RequestError(500, f"Tesseract was killed by signal {-done.returncode}.")
-    raise RequestError(400, "cannot identify image file")
+    return read(image)

@@ -5,7 +5,8 @@ import uuid
 from collections.abc import Iterator
 
 from .cards import Json
-from .model import Answer, RequestError
+from .model import Answer
+from .reader import RequestError
 
 
 def prompt_and_images(body: Json) -> tuple[str, list[str]]:

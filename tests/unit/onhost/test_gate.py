@@ -10,7 +10,7 @@ import pytest
 from ocrfleet.core.recipe import Gate
 from ocrfleet.onhost import gate, journal, scoring
 from ocrfleet.onhost.errors import HostError
-from ocrfleet.plan.pages import TEXTS
+from ocrfleet.plan.pages import CHINESE, TEXTS
 
 
 @pytest.mark.parametrize(
@@ -37,9 +37,40 @@ def test_distance_is_a_metric_that_counts_edits():
         assert scoring.distance(a, a + b) == len(b)
 
 
+def test_distance_agrees_with_the_table_of_edits():
+    chance = random.Random(1)
+    for _ in range(300):
+        a, b = ("".join(chance.choices("ab文", k=chance.randint(0, 70))) for _ in range(2))
+        row = list(range(len(b) + 1))
+        for index, letter in enumerate(a, 1):
+            above, row = row, [index]
+            for column, other in enumerate(b):
+                row.append(min(above[column + 1] + 1, row[-1] + 1, above[column] + (letter != other)))
+        assert scoring.distance(a, b) == row[-1]
+
+
+@pytest.mark.parametrize(
+    ("text", "loops"),
+    [
+        ("", False),
+        ("Title\n" + "the same line again\n" * 12 + "the sa", True),
+        ("合计" * 150, True),
+        ("!" * 1200, True),
+        ("Contents" + "." * 300, False),
+        ("<table><tr>" + "<td></td>" * 60, False),
+        ("Yes\n" * 20, False),
+        ("the same line again\n" * 12 + "Signed", False),
+        (" ".join(map(str, range(999))), False),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_a_loop_is_told_from_a_page_that_repeats_itself(text, loops):
+    assert scoring.loops(text) == loops
+
+
 def test_no_page_passes_for_another_for_nothing_or_for_itself_twice():
-    for text in TEXTS:
-        for read in ("", text * 2, *(other for other in TEXTS if other != text)):
+    for text in TEXTS + CHINESE:
+        for read in ("", text * 2, *(other for other in TEXTS + CHINESE if other != text)):
             assert scoring.error_rate(text, read) > Gate().max_error
 
 

@@ -1,0 +1,66 @@
+"""Holding a canary against the running release, on the site's own pages."""
+
+import difflib
+from collections.abc import Mapping, Sequence
+
+from ocrfleet.core.site import Golden
+from ocrfleet.core.waves import Slot
+from ocrfleet.facts.program import HostError
+from ocrfleet.onhost.layout import Json
+from ocrfleet.rollout.progress import Ticker, say
+from ocrfleet.rollout.session import HostLostError, Session
+
+DIFFERENCE_LINES = 30
+
+
+def difference(worse: Json) -> str:
+    before, now = (worse[key].splitlines() for key in ("before", "now"))
+    lines = list(difflib.unified_diff(before, now, f"{worse['name']}, running release", "canary", n=1, lineterm=""))
+    more = [f"and {len(lines) - DIFFERENCE_LINES} more lines"] if len(lines) > DIFFERENCE_LINES else []
+    # A model's output must not steer the terminal.
+    return "\n".join("  " + "".join(filter(str.isprintable, line[:300])) for line in lines[:DIFFERENCE_LINES] + more)
+
+
+class Trial:
+    def __init__(self, service: str, limits: Golden, pages: list[Json], sessions: Mapping[str, Session]) -> None:
+        self.service, self.limits, self.pages, self.sessions = service, limits, pages, sessions
+
+    def with_baseline(self, judge: Slot) -> list[Json]:
+        read: list[Json] = []
+        tick = Ticker(10)
+        for page in self.pages:
+            tick(f"{self.service}: the running release has read {len(read)} of {len(self.pages)} golden pages")
+            try:
+                arguments = {"service": self.service, "device": judge.device, "page": page}
+                read.append({**page, "baseline": self.sessions[judge.host].call("golden.baseline", arguments)})
+            except HostLostError:
+                raise
+            except HostError as error:
+                say(f"[warning] {self.service}: the running release cannot read {page['name']}: {error}")
+        return read
+
+    def prepare(self, canary: Slot, running: Sequence[Slot], host: str) -> Json | None:
+        """Give the canary's host the pages with their baseline, and return its limits. None if there is no baseline."""
+        # The canary itself is best, since it has the very card.
+        for judge in sorted(
+            running, key=lambda slot: (slot.kind != canary.kind, (slot.host, slot.device) != (host, canary.device))
+        ):
+            try:
+                pages = self.with_baseline(judge)
+            except HostLostError:
+                continue
+            if not pages:
+                break
+            for number, page in enumerate(pages):
+                arguments = {"service": self.service, "device": canary.device, "number": number, "page": page}
+                self.sessions[host].call("golden.stage", arguments)
+            limits = self.limits.model_dump(include={"max_worse", "max_difference", "max_slowdown"})
+            return limits if judge.kind == canary.kind else {**limits, "max_slowdown": None}
+        say(f"[warning] {self.service}: no running release reads the golden pages, so there is nothing to compare with")
+        return None
+
+    def differences(self, device: int, host: str) -> list[str]:
+        """Also clears the host of the pages."""
+        return list(
+            map(difference, self.sessions[host].call("golden.collect", {"service": self.service, "device": device}))
+        )
