@@ -12,7 +12,7 @@ import certifi
 import httpx
 
 from ocrfleet.core.errors import InputError
-from ocrfleet.reading.replies import EndpointRefused, TryAgain, Unavailable
+from ocrfleet.reading.replies import EndpointRefused, TryAgain, Unreachable
 
 PIPELINE_ROUTE = "/layout-parsing"
 CONNECT_SECONDS = 5
@@ -59,7 +59,7 @@ class Endpoint:
                     f"{self.url} has a certificate that is not trusted: {error}. Name its authority's PEM file in "
                     "SSL_CERT_FILE, and reach the host by a name that the certificate has."
                 ) from None
-            raise Unavailable(f"{self.url} cannot be reached: {error}") from None
+            raise Unreachable(f"{self.url} cannot be reached: {error}") from None
         except httpx.TimeoutException:
             raise TryAgain(f"{self.url} gave no answer in {timeout:g} s") from None
         except httpx.RequestError as error:
@@ -72,7 +72,7 @@ def _trusting(certificate: Path | None) -> ssl.SSLContext:
     # So that the site's own certificate is enough, without the authority that signed it.
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     context.load_default_certs()
-    for file in filter(None, (os.environ.get("SSL_CERT_FILE") or certifi.where(), certificate)):
+    for file in [os.environ.get("SSL_CERT_FILE") or certifi.where(), *([str(certificate)] if certificate else [])]:
         try:
             context.load_verify_locations(file)
         except OSError as error:

@@ -147,12 +147,16 @@ def find(inputs: Sequence[str], leave_out: Path | None = None) -> list[Source]:
     paths = {given: _existing(given) for given in inputs if not given.lower().startswith(("http://", "https://"))}
     labels = _labels(list(paths.values()))
     visited = {os.path.realpath(leave_out)} if leave_out else set()
+    for path in paths.values():
+        if os.path.realpath(path) in visited:
+            raise InputError(f"{_printable(path)} is the output folder too. Choose another, which may lie inside it.")
     found: dict[str, tuple[str, tuple[str, ...], Path | str]] = {}
     for given in inputs:
-        if (path := paths.get(given)) is None:
+        if given not in paths:
             identity, origin, parts = _address(given)
             found.setdefault(identity, (origin, parts, given))
             continue
+        path = paths[given]
         for file in _walk(path, visited) if path.is_dir() else [path]:
             parts = labels[path] + file.relative_to(path).parts
             found.setdefault(os.path.realpath(file), (_printable(file), parts, file.absolute()))

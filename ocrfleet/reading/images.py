@@ -5,7 +5,7 @@ import math
 import struct
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO, cast
 
@@ -19,7 +19,7 @@ warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
 
 _TAG = ExifTags.Base
 # Not Image.open, whose own pixel limit would speak before ours.
-_OPENERS = {
+_OPENERS: dict[str, Callable[[IO[bytes]], Image.Image]] = {
     "PNG": PngImagePlugin.PngImageFile,
     "JPEG": JpegImagePlugin.JpegImageFile,
     "WebP": WebPImagePlugin.WebPImageFile,
@@ -162,6 +162,9 @@ class Tiff:
             self._tiff = TiffImageFile(file)
             frames = range(self._tiff.n_frames)
             self._frames = [frame for frame in frames if not self._is_thumbnail(frame)] or list(frames)
+            # Pillow takes a page's directory that is cut short for the last one.
+            if self._tiff.tag_v2.next:
+                raise ValueError("its list of pages has no end")
 
     def _is_thumbnail(self, frame: int) -> bool:
         self._tiff.seek(frame)

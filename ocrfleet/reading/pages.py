@@ -48,15 +48,17 @@ def check_size(width: int, height: int, remedy: str = "Scale it down, or split i
 
 
 def encoded(image: Image.Image, lossy: bool = False) -> Page:
-    """Pack a grey or RGB image. Noise makes a PNG slow and large, so colour scans become JPEGs of high quality."""
+    """Pack a grey or RGB image. Noise makes a PNG slow and large, so noisy scans become JPEGs of high quality."""
     packed = io.BytesIO()
     # A server would apply a leftover orientation or transparency a second time.
     image.info = {}
-    colours = None if lossy else image.getcolors(_FLAT_COLOURS)
-    if colours is None and max(image.size) <= 65500:  # The longest side that JPEG allows.
-        image.save(packed, "JPEG", quality=95, subsampling=0)
-        return Page(packed.getvalue(), "image/jpeg", image.size)
+    colours = [] if lossy else image.getcolors(_FLAT_COLOURS) or []
     if colours and all(isinstance(colour, tuple) and len(set(colour)) == 1 for _, colour in colours):
         image = image.getchannel(0)
+    # Drawn pages have few colours, or paper that is all of one.
+    clean = colours and (len(colours) <= 64 or 2 * max(count for count, _ in colours) >= image.width * image.height)
+    if not clean and max(image.size) <= 65500:  # The longest side that JPEG allows.
+        image.save(packed, "JPEG", quality=95, subsampling=0)
+        return Page(packed.getvalue(), "image/jpeg", image.size)
     image.save(packed, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
     return Page(packed.getvalue(), "image/png", image.size)

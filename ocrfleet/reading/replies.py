@@ -24,6 +24,10 @@ class Unavailable(TryAgain):
     """No engine has seen the page."""
 
 
+class Unreachable(Unavailable):
+    """Nothing took the connection."""
+
+
 class PageRefused(ReadingError):
     """This page will never be read here, but others may."""
 
