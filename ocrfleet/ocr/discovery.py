@@ -37,12 +37,10 @@ def choose_services(site: Site, name: str | None, layout: bool) -> list[Service]
         return [site.services[name if layout else vlm]]
     readers = [each for each in site.services.values() if not each.vlm and name in (None, each.name)]
     models = {each.model for each in readers}
-    pipelines = [each for each in site.services.values() if each.vlm and site.services[each.vlm].model in models]
-    if layout and len({site.services[each.vlm or ""].model for each in pipelines}) == 1:
-        return pipelines
     if len(models) > 1:
         raise InputError(f"{site.file} serves several models. Choose with --service: {', '.join(site.services)}.")
-    return readers
+    pipelines = [each for each in site.services.values() if each.vlm and site.services[each.vlm].model in models]
+    return pipelines if layout and pipelines else readers
 
 
 def discover(site: Site, services: Sequence[Service], timeout: float = SSH_SECONDS) -> Target:

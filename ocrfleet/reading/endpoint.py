@@ -47,7 +47,9 @@ class Endpoint:
             headers["Authorization"] = f"Bearer {self.key}"
         if body is not None:
             headers |= {"Content-Type": "application/json", "Content-Length": str(length)}
-        trust = _trusting(self.certificate) if self.url.startswith("https:") else TRUSTING_NOBODY
+        trust = TRUSTING_NOBODY
+        if self.url.startswith("https:"):
+            trust = _trusting(os.environ.get("SSL_CERT_FILE") or certifi.where(), self.certificate)
         transport = httpx.HTTPTransport(verify=trust, socket_options=SOCKET_OPTIONS)
         limits = httpx.Timeout(timeout, connect=min(timeout, CONNECT_SECONDS))
         try:
@@ -67,12 +69,12 @@ class Endpoint:
 
 
 @cache
-def _trusting(certificate: Path | None) -> ssl.SSLContext:
+def _trusting(authorities: str, certificate: Path | None) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     # So that the site's own certificate is enough, without the authority that signed it.
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     context.load_default_certs()
-    for file in [os.environ.get("SSL_CERT_FILE") or certifi.where(), *([str(certificate)] if certificate else [])]:
+    for file in [authorities, str(certificate)] if certificate else [authorities]:
         try:
             context.load_verify_locations(file)
         except OSError as error:

@@ -10,12 +10,14 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 import pytest
+from PIL import Image
 
 from ocrfleet.config.recipes import load_recipe, shipped_recipes
 from ocrfleet.lab import layers, patch
 from ocrfleet.lab.services import add_service
 from ocrfleet.plan import pages
 from tests.lab.harness import running_lab, send
+from tests.lab.scans import assert_reads_documents
 
 A3_HOST = "atlas-3"
 DEVICES = 4
@@ -161,6 +163,15 @@ def test_every_shipped_recipe_has_a_case():
 def test_it_deploys_and_reads(deployed, case):
     deployed.releases(case)
     deployed.assert_reads(case, "")
+
+
+def test_ocr_sends_whole_pages_through_the_pipeline(site, deployed, tmp_path):
+    report = assert_reads_documents(site, tmp_path, "--service", "atlas")["report.pdf"]
+    assert report["task"] == "layout"
+    for page in report["pages"]:
+        assert [(block["label"], block["text"]) for block in page["blocks"]] == [("text", page["text"])]
+        with Image.open(tmp_path / "out" / page["annotated"][0]) as drawing:
+            assert list(drawing.size) == page["size"]
 
 
 def test_no_one_logged_in_as_root(site, deployed):

@@ -1,0 +1,140 @@
+"""From the user's options to the endpoints, and the way to ask them."""
+
+import os
+import re
+from dataclasses import dataclass, replace
+
+import httpx
+
+from ocrfleet.config import load_recipe, load_site, shipped_recipes, site_file
+from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.core.recipe import Ask, Gate, Recipe
+from ocrfleet.core.text import without_credentials
+from ocrfleet.ocr.discovery import Target, choose_services, discover, endpoint_of, written_endpoints
+from ocrfleet.plan.proxies import PIPELINE_CONCURRENCY
+from ocrfleet.reading.client import Endpoint, TryAgain, served_models
+from ocrfleet.reading.endpoint import PIPELINE_ROUTE
+
+FOREIGN_KEY = "OPENAI_API_KEY"
+# Pages in flight for each replica, unless it takes fewer. Each costs memory here, so there is a ceiling too.
+SEATS, MOST_SEATS = 32, 256
+
+
+@dataclass(frozen=True)
+class Choice:
+    target: Target
+    task: str
+    ask: Ask
+    prompt: str
+    concurrency: int
+    notes: tuple[str, ...]
+
+    @property
+    def model(self) -> str:
+        return next(iter(self.target.endpoints)).model
+
+
+def choose(service: str | None, url: str | None, model: str | None, recipe: str | None, task: str | None) -> Choice:
+    if url is not None and service is not None:
+        raise InputError("Give --url or --service, not both.")
+    if url is None and model is not None:
+        raise InputError("--model goes with --url. Choose among the site's models with --service.")
+    named = load_recipe(recipe) if recipe is not None else None
+    if url is None:
+        if not site_file().exists():
+            raise InputError(f"There is no site file {site_file()}. Name one in OCRFLEET_FILE, or a server with --url.")
+        site = load_site()
+        services = choose_services(site, service, layout=task is None)
+        _prompt(named or services[0], task)  # Before the wait for SSH.
+        target = discover(site, services)
+    else:
+        target = _at_url(_base_url(url), model)
+    asked, first = named or target.recipe, next(iter(target.endpoints))
+    ask, notes = asked.ask if asked else Ask(), list(target.notes)
+    if first.is_pipeline:
+        if task:
+            raise InputError(f"{first.url} reads whole pages. Leave --task out, or name the model's own URL.")
+    elif not asked:
+        notes.append(f'No recipe serves {first.model}, so it is asked "{Gate().prompt}". Name another with --recipe.')
+    elif not ask.whole_pages and not task:
+        notes.append(
+            f"{first.model} is made for blocks of a page. Without a layout service, whole pages will read poorly. "
+            "Deploy the recipe paddleocr-vl-pipeline in front of it, or pass --task ocr if the images are blocks."
+        )
+    task = "layout" if first.is_pipeline else task or "ocr"
+    prompt = "" if first.is_pipeline else _prompt(asked, task)
+    return Choice(target, task, ask, prompt, _concurrency(target, first.is_pipeline), tuple(notes))
+
+
+def _prompt(recipe: Recipe | None, task: str | None) -> str:
+    prompts = recipe.prompts if recipe else {"ocr": Gate().prompt}
+    if task is not None and task not in prompts:
+        raise InputError(f"This model has no task {task}. It has {', '.join(prompts)}; see ask.prompts in its recipe.")
+    return prompts[task or "ocr"]
+
+
+def _concurrency(target: Target, is_pipeline: bool) -> int:
+    limit = target.recipe.serve.get("max-num-seqs") if target.recipe else None
+    seats = (
+        PIPELINE_CONCURRENCY if is_pipeline else min(limit, SEATS) if isinstance(limit, int) and limit > 0 else SEATS
+    )
+    # Some wait at the server, so that a seat is filled as soon as it is free.
+    seats += 0 if is_pipeline else max(1, seats // 4)
+    replicas = max(target.replicas, len(target.endpoints))
+    return min(seats * replicas, max(MOST_SEATS, 2 * replicas))
+
+
+def _base_url(written: str) -> str:
+    shown = without_credentials(written)
+    try:
+        url = httpx.URL(written if "://" in written else f"http://{written}")
+        is_valid = url.scheme in ("http", "https") and re.fullmatch(r"[\w.:-]+", url.host) and (url.port or 0) < 65536
+        url.host.encode("idna")
+    except (httpx.InvalidURL, ValueError):
+        is_valid = False
+    if "@" in written or "?" in written:
+        raise InputError(f"--url takes no login and no query. Put the key in {FOREIGN_KEY}.")
+    if not is_valid:
+        raise InputError(f"{shown!r} is not a server's URL. Write it as in http://127.0.0.1:8000/v1.")
+    path = url.path.rstrip("/").removesuffix("/chat/completions")
+    return str(url.copy_with(path=path or "/v1", fragment=None))
+
+
+def _at_url(url: str, model: str | None) -> Target:
+    if own := _in_site(url, model):
+        return own
+    key = os.environ.get(FOREIGN_KEY, "").strip() or None
+    if key and not re.fullmatch(r"[!-~]+", key):
+        raise InputError(f"{FOREIGN_KEY} must hold one key: ASCII letters, digits and signs, with no space.")
+    advice = f"Put its key in {FOREIGN_KEY}. The fleet's key goes only to the URLs of the site file."
+    endpoint = Endpoint(url, model or "", key, key_advice=advice)
+    if endpoint.is_pipeline:
+        return Target(None, {replace(endpoint, model=model or PIPELINE_ROUTE.strip("/")): 1}, 1)
+    model = model or _only_model(endpoint)
+    recipes = (load_recipe(name) for name in shipped_recipes())
+    recipe = next((each for each in recipes if each.serve.get("served-model-name") == model), None)
+    return Target(recipe, {replace(endpoint, model=model): 1}, 1)
+
+
+def _in_site(url: str, model: str | None) -> Target | None:
+    """Only here does a URL get the fleet's key."""
+    try:
+        site = load_site()
+    except InputError:
+        return None
+    for service in site.services.values():
+        for row in written_endpoints(site, service):
+            if httpx.URL(str(row["url"])) == httpx.URL(url):
+                return Target(service, {endpoint_of(site, {**row, "model": model or service.model}): 1}, 1)
+    return None
+
+
+def _only_model(endpoint: Endpoint) -> str:
+    try:
+        models = served_models(endpoint)
+    except TryAgain as error:
+        raise FleetError(f"{error}. Check the URL, and that the server has started.") from None
+    if len(models) != 1:
+        listed = f"lists {', '.join(models)}" if models else "lists no model"
+        raise InputError(f"{endpoint.url}/models {listed}. Check the URL, or name one with --model.")
+    return models[0]

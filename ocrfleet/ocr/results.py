@@ -1,0 +1,34 @@
+"""What a batch reports."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class DocumentResult:
+    source: str
+    # Neither is written for a document of which no page was read.
+    markdown: Path | None = None
+    json: Path | None = None
+    pages: int = 0
+    # Page numbers, from 1.
+    looping: tuple[int, ...] = ()
+    cut_off: tuple[int, ...] = ()
+    errors: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Result:
+    documents: tuple[DocumentResult, ...]
+    # Pages that this run read, and pages that earlier runs had.
+    read: int
+    reused: int
+    seconds: float
+
+    @property
+    def ok(self) -> bool:
+        return not any(document.errors for document in self.documents)
+
+    @property
+    def pages_per_second(self) -> float:
+        return self.read / self.seconds if self.seconds else 0.0
