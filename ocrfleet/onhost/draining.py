@@ -57,7 +57,9 @@ def undrain(services: list[str], devices: list[int], by: str) -> list[str]:
     with files.locked("host"):
         replicas, errors = chosen(services, devices), []
         for each in replicas:
-            if each.drained:
+            if pool.is_trial(each.current):
+                errors.append(f"device {each.device}: it runs a setting of bench --try. Let that end, or deploy")
+            elif each.drained:
                 files.remove(each.drained_file)
                 audit.record("undrain", service=each.service, device=each.device, by=by)
                 error = bring_back(each)

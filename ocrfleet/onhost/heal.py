@@ -7,7 +7,7 @@ import http.client
 import re
 from concurrent.futures import ThreadPoolExecutor
 
-from . import audit, files, gate, haproxy, lease, pool, replica, system, units
+from . import audit, files, gate, haproxy, lease, pool, replica, system, trial, units
 from .errors import HostError
 from .layout import HEAL_SERVICE, HEAL_TIMER, UNITS, Json
 from .replica import IN, Replica
@@ -90,6 +90,7 @@ def act(each: Replica, verdict: str, fault: str | None) -> None:
 def run() -> None:
     if lease.holder():
         return
+    trial.resume()
     everyone = [each for name in replica.service_names() for each in replica.of_service(name) if not each.drained]
     starts: dict[Replica, Json] = {each: each.live for each in everyone}
     serving = [each for each, live in starts.items() if live.get("stage") == IN and live["instance"] and each.settings]

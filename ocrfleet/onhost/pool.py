@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from . import files, haproxy, processes, system
-from .replica import ASIDE, IN, LEAVING, OUT, Replica, of_service
+from .replica import ASIDE, IN, LEAVING, OUT, Replica, of_service, release_of
 
 # The front's template has three servers for each device: see the reasons there.
 SERVER = re.compile(r"^\s*server (replica|spare|offer)(\d+) .*$", re.MULTILINE)
@@ -21,6 +21,12 @@ DIRECT_DRAIN_SECONDS = 30
 GATEWAY_SECONDS = 15
 # What a hung or misreading engine has in flight is not worth a long wait.
 HURRIED_DRAIN_SECONDS = 10
+# How the names of a benchmark's releases begin.
+TRIAL = "trial-"
+
+
+def is_trial(instance: object) -> bool:
+    return isinstance(instance, str) and release_of(instance).startswith(TRIAL)
 
 
 def lock_name(service: str) -> str:
@@ -67,8 +73,14 @@ def apply(replica: Replica) -> None:
 
 
 def move(replica: Replica, stage: str, **details: object) -> None:
+    """A trial's engine never gets in, whatever became of the trial. Its drain ends when any other engine does."""
     with files.locked(lock_name(replica.service)):
-        replica.note(stage=ASIDE if stage == IN and replica.drained else stage, **details)
+        if "instance" in details:
+            details["trial"] = is_trial(details["instance"])
+        on_trial = details.get("trial", replica.live.get("trial"))
+        if stage == IN and not on_trial and replica.drained.get("trial"):
+            files.remove(replica.drained_file)
+        replica.note(stage=ASIDE if stage == IN and (on_trial or replica.drained) else stage, **details)
         apply(replica)
 
 

@@ -1,0 +1,1 @@
+"""Measuring a fleet, trying settings on one of its replicas, and reporting both."""

@@ -1,0 +1,101 @@
+"""Which replica a benchmark may borrow, and the releases that it tries there."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.core.site import Service, Site
+from ocrfleet.core.waves import allowance
+from ocrfleet.onhost.pool import TRIAL, is_trial
+from ocrfleet.plan import staging
+from ocrfleet.plan.artifacts import Artifacts
+from ocrfleet.plan.deploy import DeployPlanner
+from ocrfleet.plan.instances import Instance, Setting
+from ocrfleet.plan.model import Call, Phase, Survey
+from ocrfleet.plan.moves import service_ledger, why_move
+from ocrfleet.plan.proxies import Certificate
+
+
+class TrialSetting(Setting):
+    """In a folder whose name keeps its engines out of the pool, and which no other release can have."""
+
+    @property
+    def folder(self) -> str:
+        return f"{self.root}/releases/{self.service}/{TRIAL}{self.release.id}"
+
+
+@dataclass(frozen=True)
+class Staged:
+    release: str
+    instance: Instance
+    # Runtimes that the host lacks, and then the release's small files.
+    builds: list[Call]
+    files: Call | None
+    # Why a deploy of this setting would restart the replica.
+    difference: str | None
+
+
+def choose_replica(
+    site: Site, survey: Survey, name: str, hosts: Sequence[str], devices: Collection[int], waived: Collection[str]
+) -> tuple[str, int]:
+    """A ready one on the host that has the most, or one that is drained already if --device names it."""
+    if site.services[name].expose == "direct":
+        raise InputError(f"{name} has expose: direct, so there is no front to keep clients from a trial.")
+    found = {host: snapshot.service(name).replicas for host, snapshot in survey.snapshots.items()}
+    ready = {host: sum(each.ready for each in replicas.values()) for host, replicas in found.items()}
+    for host, replicas in found.items():
+        if any(is_trial(each.instance) for each in replicas.values()):
+            raise FleetError(f"{host} is in a trial of {name}. Wait for its end, or run ocrfleet deploy.")
+    fit = [
+        (host, number)
+        for host in hosts
+        for number, each in found.get(host, {}).items()
+        if (number in devices and each.state == "drained" and each.gated)
+        or (each.ready and (not devices or number in devices))
+    ]
+    if not fit:
+        reasons = [f"{host}: {reason}" for host, reason in survey.unreachable.items() if host in hosts]
+        raise FleetError("\n".join([*reasons, f"No ready replica of {name} matches. See ocrfleet status."]))
+    host, number = max(fit, key=lambda each: ready[each[0]])
+    if "floor" in waived or not found[host][number].ready:
+        return host, number
+    roster = service_ledger(name, site.members[name], survey).roster
+    total = sum(map(len, found.values())) + sum(roster.get(each, 0) for each in survey.unreachable)
+    down, allowed = total - sum(ready.values()), allowance(site.rollout.max_unavailable, total)
+    if sum(ready.values()) == 1:
+        problem = f"{host} device {number} is the only ready replica of {name}, which would be down during the trial"
+    elif ready[host] == 1 and not site.gateways:
+        problem = f"{host} has one ready replica and no gateway, so its address would be down during the trial"
+    elif down >= allowed:
+        problem = f"{down} of {total} replicas of {name} are down and {allowed} may be, so none can be drained"
+    else:
+        return host, number
+    raise FleetError(f"{problem}. To go ahead all the same, pass --waive floor.")
+
+
+def stage_trial(
+    site: Site, survey: Survey, service: Service, device: int, artifacts: Artifacts, waived: Collection[str]
+) -> Staged:
+    """`service` as a deploy would stage it on the survey's one host, but under a trial's name."""
+    planner = DeployPlanner(
+        site.model_copy(update={"services": {**site.services, service.name: service}}), survey, waived, Certificate()
+    )
+    planner.preflight()
+    ((host, snapshot),), (fit,) = survey.snapshots.items(), planner.fits
+    target = planner.plan_host(fit, artifacts) if device in fit.usable and not planner.plan.blocked else None
+    if target is None or planner.plan.blocked:
+        reasons = [str(each) for each in planner.plan.findings if each.scope != "warning"]
+        raise FleetError("\n".join(reasons) or f"{host}: the site file has no sound device {device}. Deploy first.")
+    if staging.prepare_call(site.root, snapshot):
+        raise FleetError(f"{host} was deployed by another version of ocrfleet. Run ocrfleet deploy first.")
+    installed, setting = snapshot.service(service.name), TrialSetting(**vars(target.setting))
+    instance = setting.instances(fit.chosen, [device])[device]
+    stale = staging.stale_files(setting, [instance])
+    why = why_move(installed.replicas[device], target.instances[device], target)
+    return Staged(
+        release=setting.release.id,
+        instance=instance,
+        builds=[call for phase in (Phase.RUNTIME, Phase.WEIGHTS) for call in planner.plan.calls.get((host, phase), [])],
+        files=staging.release_call(setting, stale, installed.drain_timeout or site.rollout.drain_timeout),
+        difference=why[1] if why else None,
+    )
