@@ -7,6 +7,7 @@ from collections.abc import Callable
 import typer
 
 from ocrfleet.cli import (
+    bench,
     bundle,
     changes,
     diagnose,
@@ -16,6 +17,7 @@ from ocrfleet.cli import (
     lab,
     lock,
     logs,
+    ocr,
     operate,
     prometheus,
     site,
@@ -43,6 +45,7 @@ COMMANDS: list[Callable[..., None]] = [
     *(changes.plan, changes.deploy, changes.rollback, changes.remove, status.status),
     *(changes.restart, operate.drain, operate.undrain, logs.logs, logs.history),
     *(verify.verify, doctor.doctor, diagnose.diagnose, prometheus.prometheus),
+    *(ocr.ocr, bench.bench),
 ]
 for command in COMMANDS:
     app.command()(command)

@@ -1,4 +1,4 @@
-"""Reading documents through the fleet. `read_documents` and its two result types are the public API."""
+"""Reading documents through the fleet. Only the names in `__all__` are public."""
 
 import os
 import threading
@@ -7,7 +7,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from ocrfleet.core.errors import InputError
+from ocrfleet.core.errors import FleetError, InputError
 from ocrfleet.ocr.batch import Batch
 from ocrfleet.ocr.choosing import choose
 from ocrfleet.ocr.job import Job
@@ -17,7 +17,7 @@ from ocrfleet.ocr.store import Store
 from ocrfleet.reading.client import Client
 from ocrfleet.reading.documents import find
 
-__all__ = ["DocumentResult", "Result", "read_documents"]
+__all__ = ["DocumentResult", "FleetError", "InputError", "Result", "read_documents"]
 
 _Place = str | os.PathLike[str]
 # Each request holds a socket, and processes usually get 1024 open files.

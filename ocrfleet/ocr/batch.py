@@ -19,6 +19,8 @@ from ocrfleet.reading.documents import DocumentError, Page, Source
 RENDERERS = min(os.cpu_count() or 1, 8)
 POLL_SECONDS = 0.2
 PROGRESS_SECONDS = 3
+# A batch that fails waits this long for pages being drawn, since an exit would unload pdfium under them.
+RENDER_SECONDS = 10
 
 
 class Batch:
@@ -46,6 +48,7 @@ class Batch:
     def run(self, concurrency: int) -> Result:
         began = spoke = time.monotonic()
         renderers: list[threading.Thread] = []
+        patience = 2 * POLL_SECONDS
         try:
             renderers += [self._start(self._render) for _ in range(RENDERERS)]
             for _ in range(concurrency):
@@ -55,12 +58,13 @@ class Batch:
                 if time.monotonic() - spoke >= PROGRESS_SECONDS:
                     spoke = time.monotonic()
                     self._say(self._progress(spoke - began))
-            seconds = time.monotonic() - began
+            seconds, patience = time.monotonic() - began, RENDER_SECONDS
         finally:
             # Requests in flight are abandoned. The store takes nothing from them.
             self._stop.set()
+            deadline = time.monotonic() + patience
             for thread in renderers:
-                thread.join(2 * POLL_SECONDS)
+                thread.join(max(0, deadline - time.monotonic()))
             if not any(thread.is_alive() for thread in renderers):
                 for job in self._open:
                     job.close()

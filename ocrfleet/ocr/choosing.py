@@ -16,7 +16,7 @@ from ocrfleet.reading.client import Endpoint, TryAgain, served_models
 from ocrfleet.reading.endpoint import PIPELINE_ROUTE
 
 FOREIGN_KEY = "OPENAI_API_KEY"
-# Pages in flight for each replica, unless it takes fewer. Each costs memory here, so there is a ceiling too.
+# Pages in flight for a replica with no max-num-seqs. Each costs memory here, so there is a ceiling too.
 SEATS, MOST_SEATS = 32, 256
 
 
@@ -75,11 +75,9 @@ def _prompt(recipe: Recipe | None, task: str | None) -> str:
 
 def _concurrency(target: Target, is_pipeline: bool) -> int:
     limit = target.recipe.serve.get("max-num-seqs") if target.recipe else None
-    seats = (
-        PIPELINE_CONCURRENCY if is_pipeline else min(limit, SEATS) if isinstance(limit, int) and limit > 0 else SEATS
-    )
+    seats = limit if isinstance(limit, int) and limit > 0 else SEATS
     # Some wait at the server, so that a seat is filled as soon as it is free.
-    seats += 0 if is_pipeline else max(1, seats // 4)
+    seats = PIPELINE_CONCURRENCY if is_pipeline else seats + max(1, seats // 4)
     replicas = max(target.replicas, len(target.endpoints))
     return min(seats * replicas, max(MOST_SEATS, 2 * replicas))
 
