@@ -27,6 +27,8 @@ def conflicts(site: Site) -> Iterator[Conflict]:
                 yield (*keys, "image"), str(error)
         if service.expose == "direct" and site.tls:
             yield (*keys, "expose"), "direct has no front to serve tls. Use expose: front, or remove tls"
+        if service.expose == "direct" and service.api_key and "api_key" in service.model_fields_set:
+            yield (*keys, "api_key"), "expose: direct has no front to ask for a key. Use expose: front, or leave it out"
         if service.devices != "all" and _ports(service)[-1] > 65535:
             yield (*keys, "port"), "leaves no room for a port for each device. Choose a lower one"
         for other in site.services.values():
@@ -73,6 +75,12 @@ def _between(site: Site, first: Service, second: Service) -> Iterator[Conflict]:
     if site.gateways and _gateway_port(first) == _gateway_port(second) and first.model != second.model:
         problem = f"{first.name} has port {_gateway_port(first)} on the gateways too, for another model"
         yield (*keys, "gateway_port"), f'{problem}. Give one of them another "gateway_port"'
+    pooled = site.gateways and first.model == second.model and first.expose == second.expose == "front"
+    if pooled and first.api_key != second.api_key:
+        keyed, keyless = (first, second) if first.api_key else (second, first)
+        problem = f"{keyed.name} needs the key, and the gateways pool the two, since both serve {first.model}"
+        remedy = 'Give both the same "api_key", or one its own "served-model-name" and "gateway_port"'
+        yield ("services", keyless.name, "api_key"), f"{problem}. {remedy}"
     shared = sorted(set(first.hosts) & set(second.hosts))
     if not shared:
         return

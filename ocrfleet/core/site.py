@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidatorFunctionWrapHandler, field_validator
 
 from ocrfleet.core import values
 from ocrfleet.core.recipe import Model, Recipe
@@ -35,6 +35,8 @@ class Service(Recipe):
     expose: Literal["front", "direct"] = "front"
     # The port on gateways, if not `port`.
     gateway_port: int | None = Field(default=None, ge=1, le=65535)
+    # Whether its front and gateways ask clients for the fleet's key.
+    api_key: bool = True
     max_body_mb: int = Field(default=64, ge=1)
     # Hosts that image URLs may name. With none, only data: URLs are read.
     media_domains: Many[values.HostName] = []
@@ -49,6 +51,16 @@ class Service(Recipe):
         if value == []:
             raise ValueError("is empty. Write all, or a list of device numbers")
         return value if value == "all" else values.device_numbers(value, "all, or a list")
+
+    @field_validator("api_key", mode="wrap")
+    @classmethod
+    def _not_the_key(cls, value: object, parse: ValidatorFunctionWrapHandler) -> object:
+        try:
+            return parse(value)
+        except ValueError:
+            raise ValueError(
+                "must be true or false. The key itself goes in OCRFLEET_API_KEY, or the key file"
+            ) from None
 
     @property
     def model(self) -> str:

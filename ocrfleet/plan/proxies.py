@@ -35,6 +35,22 @@ class Route(Model):
     max_body_mb: int
     members: dict[str, Member]
     engine: str = "vllm"
+    api_key: bool = True
+
+    @classmethod
+    def of(cls, service: Service, members: dict[str, Member]) -> "Route":
+        return cls(
+            model=service.model,
+            port=service.gateway_port or service.port,
+            max_body_mb=service.max_body_mb,
+            members=members,
+            engine=service.engine,
+            api_key=service.api_key,
+        )
+
+    def stored(self) -> dict[str, object]:
+        """Controllers that do not know `api_key` can still read the routes of sites that do not use it."""
+        return self.model_dump(exclude={"api_key"} if self.api_key else None)
 
 
 @dataclass(frozen=True)
@@ -46,7 +62,13 @@ class Certificate:
 
 
 def install_call(
-    name: str, config: str, details: Mapping[str, object], root: str, snapshot: Snapshot, tls: Certificate
+    name: str,
+    config: str,
+    details: Mapping[str, object],
+    root: str,
+    snapshot: Snapshot,
+    tls: Certificate,
+    keyless: Collection[int],
 ) -> Call | None:
     haproxy = snapshot.machine.tools["haproxy"] or "/usr/sbin/haproxy"
     unit = render("proxy.service", name=name, root=root, agent=agent_command(root, snapshot), haproxy=haproxy)
@@ -69,7 +91,8 @@ def install_call(
         "details": {**details, "tls": tls.enabled},
         "tls": tls.pem,
     }
-    return Call(f"configure {what} ({reason})", "proxy.install", arguments)
+    note = f", with no API key on port {', '.join(map(str, keyless))}" if keyless else ""
+    return Call(f"configure {what} ({reason}){note}", "proxy.install", arguments)
 
 
 def front_call(
@@ -81,13 +104,15 @@ def front_call(
         "front.cfg",
         name=service.name,
         engine=service.engine,
+        api_key=service.api_key,
         port=service.port,
         tls=tls.enabled,
         max_body_mb=service.max_body_mb,
         concurrency=concurrency if isinstance(concurrency, int) and concurrency > 0 else DEFAULT_CONCURRENCY,
         ports={number: loopback_port(base_port, number) for number in range(count)},
     )
-    return install_call(service.name, config, {"ports": [service.port]}, root, snapshot, tls)
+    keyless = [] if service.api_key else [service.port]
+    return install_call(service.name, config, {"ports": [service.port]}, root, snapshot, tls, keyless)
 
 
 def stored_routes(snapshot: Snapshot) -> dict[str, Route]:
@@ -109,10 +134,7 @@ def wanted_routes(
             members = {host: Member(address=survey.address(host), port=service.port) for host in service.hosts}
             if known:
                 members |= {h: each for h, each in known.members.items() if h in members and h not in survey.snapshots}
-            port = service.gateway_port or service.port
-            routes[name] = Route(
-                model=service.model, port=port, max_body_mb=service.max_body_mb, members=members, engine=service.engine
-            )
+            routes[name] = Route.of(service, members)
     return routes
 
 
@@ -123,12 +145,21 @@ def gateway_call(routes: Mapping[str, Route], root: str, snapshot: Snapshot, tls
     pools: dict[str, dict[str, Member]] = {}
     for name, route in sorted(routes.items()):
         pool = f"pool-{digest(route.model)}"
-        listeners[route.port] = {"pool": pool, "max_body_mb": route.max_body_mb, "engine": route.engine}
+        # After a run on one service, those that share a port or a pool may disagree. The key stays until all agree.
+        keyed = any(each.api_key for each in routes.values() if each.port == route.port or each.model == route.model)
+        listeners[route.port] = {
+            "pool": pool,
+            "max_body_mb": route.max_body_mb,
+            "engine": route.engine,
+            "api_key": keyed,
+        }
         # The address is in the name, since HAProxy's saved state would otherwise bring an old one back.
         servers = {
             f"{name}.{host}.{digest(each.model_dump())[:6]}": each for host, each in sorted(route.members.items())
         }
         pools[pool] = {**pools.get(pool, {}), **servers}
-    config = render("gateway.cfg", name=GATEWAY, listeners=listeners, pools=pools, tls=tls.enabled)
-    details = {"ports": list(listeners), "routes": {name: route.model_dump() for name, route in routes.items()}}
-    return install_call(GATEWAY, config, details, root, snapshot, tls)
+    opened = sorted(name for name, route in routes.items() if not route.api_key)
+    config = render("gateway.cfg", name=GATEWAY, listeners=listeners, pools=pools, tls=tls.enabled, opened=opened)
+    details = {"ports": list(listeners), "routes": {name: route.stored() for name, route in routes.items()}}
+    keyless = [port for port, listener in listeners.items() if not listener["api_key"]]
+    return install_call(GATEWAY, config, details, root, snapshot, tls, keyless)

@@ -55,10 +55,20 @@ class Proxy:
         sockets = [each for port in self.ports for each in self.remote.listeners(port, self.unit)]
         return ", ".join(f"{each.address}:{each.port}" for each in sockets)
 
+    def behind(self, port: int) -> list[Service]:
+        if self.name != layout.GATEWAY:
+            return [self.site.services[self.name]]
+        fronted = (each for each in self.site.services.values() if each.expose == "front")
+        return [each for each in fronted if port == (each.gateway_port or each.port)]
+
     def keyed_route(self, port: int) -> str:
-        """A pipeline has no route that costs nothing, so the proxy's own stands in."""
-        pipelines = [each for each in self.site.services.values() if each.engine == "pipeline"]
-        return "/metrics" if any(port in (each.port, each.gateway_port) for each in pipelines) else "/v1/models"
+        """The proxy's own stands in where the model is open, and for a pipeline, which has no route that is free."""
+        keyed = all(each.api_key and each.engine != "pipeline" for each in self.behind(port))
+        return "/v1/models" if keyed else "/metrics"
+
+    @property
+    def keyless_ports(self) -> list[int]:
+        return [port for port in self.ports if not any(each.api_key for each in self.behind(port))]
 
     def expect(self, status: int, path: str, key: str | None, what: str, port: int) -> None:
         # First, so that no stranger is sent the key.
@@ -70,7 +80,16 @@ class Proxy:
         for port in self.ports:
             self.expect(401, self.keyed_route(port), None, "without a key", port)
             self.expect(401, self.keyed_route(port), "not-the-key", "to a wrong key", port)
-        return "401 without a key, and to a wrong one"
+        but = f" (on port {', '.join(map(str, self.keyless_ports))} for /metrics only)" if self.keyless_ports else ""
+        return f"401 without a key, and to a wrong one{but}"
+
+    def is_open(self) -> str:
+        ports = [port for port in self.keyless_ports if self.behind(port)[0].engine != "pipeline"]
+        if self.drained or not ports:
+            raise Skip("its replicas are drained" if ports else "a pipeline has no route that is free")
+        for port in ports:
+            self.expect(200, "/v1/models", None, "without a key, though api_key is false", port)
+        return "200 without a key, as api_key is false"
 
     def accepts(self) -> str:
         if not self.key or self.drained:
@@ -95,6 +114,8 @@ class Proxy:
         yield f"{kind}-port", self.listens
         yield "key-required", self.refuses
         yield "key-accepted", self.accepts
+        if self.keyless_ports:
+            yield "keyless", self.is_open
         yield "routes", self.hides_routes
 
 
@@ -107,12 +128,8 @@ def front(
 
 def gateway(remote: Remote, site: Site, key: str | None) -> Proxy | None:
     routes = {
-        name: Route(
-            model=service.model,
-            port=service.gateway_port or service.port,
-            max_body_mb=service.max_body_mb,
-            engine=service.engine,
-            members={host: Member(address=address(site, host), port=service.port) for host in service.hosts},
+        name: Route.of(
+            service, {host: Member(address=address(site, host), port=service.port) for host in service.hosts}
         )
         for name, service in site.services.items()
         if service.expose == "front"
