@@ -116,8 +116,10 @@ class DeployPlanner:
             self.plan.report(service.name, [Problem("hold", "run", problem, remedy)], service.name)
         if service.expose == "direct" and targets:
             self.plan.notes.append(f"{service.name} has expose: direct, so all vLLM's routes are open, with no API key")
+        elif not service.api_key and targets:
+            self.plan.notes.append(f"{service.name} has api_key: false, so whoever reaches its port may use it")
         if service.engine != "vllm" and any(self.plan.calls.get((host, Phase.RELEASE)) for host in targets):
-            self.plan.notes.append(f"{service.name} fetches any URL that a client with the key names")
+            self.plan.notes.append(f"{service.name} fetches any URL that a client names")
         if self.survey.covers(service.hosts):
             staying = ledger.roster if service.name in self.waiting else service.hosts
             roster = {host: count for host, count in ledger.roster.items() if host in staying}
