@@ -59,7 +59,7 @@ def plot(title: str, curves: Sequence[Curve]) -> Plot | None:
 
     across: list[tuple[float, str]] = []
     for level in levels:
-        if not across or x(level) - across[-1][0] > 28:
+        if not across or x(level) - across[-1][0] > 36:
             across.append((x(level), str(level)))
     lines = [
         (each.name, each.style, [(x(level), y(value)) for level, value in points])

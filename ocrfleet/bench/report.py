@@ -42,6 +42,7 @@ def styled(result: ServiceResult) -> list[tuple[str, str, Series]]:
     every = [each for each in rows(result) if each.steps]
     marked = [each for each in every if getattr(each, "slow", False)]
     if len(every) <= STYLES:
+        every.sort(key=lambda each: each in marked)
         return [(each.name, "slow" if [each] == marked else f"s{n}", each) for n, each in enumerate(every)]
     if result.trials:
         chosen = [each for each in result.trials.settings if each.present or each.best]

@@ -9,14 +9,16 @@ import yaml
 from tests.lab.harness import eventually, lossless, running_lab
 
 QUICK = ("bench", "-y", "--seconds", "1")
-SEATS, SLEEP = 2, 0.25
+SEATS, SLEEP = 2, 0.15
 
 
 @pytest.fixture(scope="module")
 def site():
     with running_lab(atlas=1, gw=1) as site:
         with site.edit() as content:
-            content["heal"] = {"interval": 5}
+            # Its gate would take a seat from the measurement.
+            content["heal"] = {"interval": 0}
+            content["ssh"]["timeout"] = 10
             content["services"]["atlas"] |= {
                 "serve": {"max-num-seqs": SEATS},
                 "env": {"LAB_SLEEP": str(SLEEP)},
@@ -66,7 +68,7 @@ def test_a_trial_picks_the_fastest_setting_and_leaves_no_trace(site):
 def test_a_setting_that_misreads_is_never_picked(site):
     before = traces(site)
     tries = ("--try", "env.LAB_FAULT=garbage", "--try", "max_num_seqs=8")
-    trials = site.report(*QUICK, "--concurrency", "8", *tries)["services"][0]["trials"]
+    trials = site.report(*QUICK, "--concurrency", "4", *tries)["services"][0]["trials"]
     assert "misread" in trials["settings"][1]["rejected"]
     assert (trials["site_file"], trials["restored"]) == (None, True)
     assert traces(site) == before
@@ -85,16 +87,29 @@ def test_a_patch_is_tried_in_a_runtime_that_goes_again(site):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("ending", ["interrupt", "kill", "reboot"])
+@pytest.mark.parametrize("ending", ["interrupt", "kill", "cut", "reboot"])
 def test_a_trial_that_is_cut_short_is_undone(site, ending):
+    if ending == "reboot":
+        with site.edit() as content:
+            content["heal"] = {"interval": 5}
+        site.deploy()
     before = traces(site)
-    process = site.start("ocrfleet", "bench", "-y", "--seconds", "300", "--try", "max-num-seqs=4")
+    # A host that hears nothing more finishes the measurement that it has begun.
+    seconds = 3 if ending == "cut" else 300
+    process = site.start("ocrfleet", "bench", "-y", "--seconds", seconds, "--try", "max-num-seqs=4")
     try:
         eventually(lambda: on_trial(site))
         if ending == "reboot":
             site.lab.reboot("atlas-1", hard=True)
             process.kill()
             eventually(lambda: site.all_ready("atlas"), 90)
+        elif ending == "cut":
+            site.lab.cut("atlas-1")
+            try:
+                assert "restores the replica by itself" in process.communicate(timeout=240)[1]
+                eventually(lambda: not site.sh("atlas-1", "ls /opt/ocrfleet/releases/atlas | grep trial || true"))
+            finally:
+                site.lab.mend("atlas-1")
         else:
             assert "bench --try" in site.cli("undrain", "-y", "atlas-1:0", code=1).text
             with lossless(site, "atlas", clients=2):
