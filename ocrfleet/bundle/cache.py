@@ -10,9 +10,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ocrfleet.bundle.progress import Progress, megabytes
+from ocrfleet.bundle.progress import Progress
 from ocrfleet.core.artifacts import Blob, digest
 from ocrfleet.core.errors import FleetError
+from ocrfleet.core.sizes import megabytes
 
 CHUNK = 1 << 20
 # File times advance in ticks, so a file this young could change again without its time changing.
@@ -38,7 +39,7 @@ class Cache:
             while chunk := file.read(CHUNK):
                 sha256.update(chunk)
                 size += len(chunk)
-                self.progress.tick(f"Hashing {name}: {megabytes(size)}")
+                self.progress.count(f"Hashing {name}", size)
                 # Under gevent, lets SSH connections breathe.
                 time.sleep(0)
         return Blob(name=name, sha256=sha256.hexdigest(), size=size)

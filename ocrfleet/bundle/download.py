@@ -1,24 +1,22 @@
 """HTTP downloads that resume. Imported only when one happens."""
 
-import os
 import shutil
-import ssl
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache as memoised
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import unquote, urlsplit
 
 import httpx
 
 from ocrfleet.bundle.cache import Cache
-from ocrfleet.bundle.progress import megabytes
-from ocrfleet.bundle.trust import ca_file
-from ocrfleet.bundle.urls import public, split_login
 from ocrfleet.core.artifacts import Blob
 from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.network.client import NAME_YOUR_CA, client, is_untrusted, reason_of
+from ocrfleet.network.urls import public, split_login
 
+T = TypeVar("T")
 # Seconds before each further try. A try that got further than any before it starts the list again.
 PAUSES = (0.2, 1.0, 3.0)
 
@@ -29,17 +27,6 @@ class Missing(FleetError):
 
 class Transient(FleetError):
     """Another try may work."""
-
-
-@memoised
-def client() -> httpx.Client:
-    try:
-        file, folder = ca_file(), os.environ.get("SSL_CERT_DIR") or None
-        verify = ssl.create_default_context(cafile=file, capath=folder) if file else True
-        # A caching mirror may fetch a whole wheel before it sends the first byte.
-        return httpx.Client(follow_redirects=True, timeout=httpx.Timeout(180, connect=20), verify=verify)
-    except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:
-        raise InputError(f"Check SSL_CERT_FILE and the proxy variables: {public(str(error))}") from None
 
 
 def local_path(url: str) -> Path | None:
@@ -60,16 +47,16 @@ def request(url: str, headers: dict[str, str]) -> Iterator[httpx.Response]:
     except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError):
         raise InputError(f"{failed}: it is not a valid http, https or file URL.") from None
     except httpx.HTTPError as error:
-        reason = public(str(error)).rstrip(".") or type(error).__name__
-        if "CERTIFICATE_VERIFY_FAILED" in reason:
-            raise FleetError(f"{failed}: {reason}. Name your CA bundle in SSL_CERT_FILE.") from None
+        reason = reason_of(error)
+        if is_untrusted(error):
+            raise FleetError(f"{failed}: {reason}. {NAME_YOUR_CA}.") from None
         raise Transient(
             f"{failed}: {reason}. Check the network and proxy, or set `mirrors`; a rerun resumes."
         ) from None
 
 
-def _size(path: Path) -> int:
-    return path.stat().st_size if path.exists() else 0
+def _size(path: Path | None) -> int:
+    return path.stat().st_size if path and path.exists() else 0
 
 
 def _transfer(cache: Cache, url: str, name: str, part: Path, checkable: bool) -> bool:
@@ -92,21 +79,22 @@ def _transfer(cache: Cache, url: str, name: str, part: Path, checkable: bool) ->
                 tag = response.headers.get("ETag", "")
                 tag = tag if tag.startswith('"') else response.headers.get("Last-Modified", "")
                 note.write_text(tag if tag.isascii() else "")
-            total = f" of {megabytes(file.tell() + int(length))}" if length.isdigit() else ""
-            cache.reserve(int(length) if total else 0, name)
+            total = file.tell() + int(length) if length.isdigit() else 0
+            cache.reserve(total - file.tell(), name)
             # Raw, since some servers label a .tar.gz as gzip-encoded.
             for chunk in response.iter_raw():
                 file.write(chunk)
-                cache.progress.tick(f"Downloading {name}: {megabytes(file.tell())}{total}")
+                cache.progress.count(f"Downloading {name}", file.tell(), total)
     return resumed
 
 
-def _persist(cache: Cache, url: str, name: str, part: Path, checkable: bool) -> bool:
+def persistently(attempt: Callable[[], T], part: Path | None = None) -> T:
+    """Try again after each pause. A try gets further by making `part` longer."""
     pauses, furthest = list(PAUSES), _size(part)
     while True:
         try:
-            return _transfer(cache, url, name, part, checkable)
-        except Transient:
+            return attempt()
+        except (Transient, httpx.TransportError):
             if _size(part) > furthest:
                 pauses, furthest = list(PAUSES), _size(part)
             if not pauses:
@@ -122,11 +110,11 @@ def download(cache: Cache, url: str, name: str, sha256: str | None) -> Blob:
         part = folder / "part"
         if source := local_path(url):
             shutil.copyfile(source, part)
-        resumed = not source and _persist(cache, url, name, part, bool(sha256))
+        resumed = not source and persistently(lambda: _transfer(cache, url, name, part, bool(sha256)), part)
         blob = cache.hash(part, name)
         if resumed and sha256 not in (None, blob.sha256):
             # The fault may lie in the part that was here before.
             part.unlink()
-            _persist(cache, url, name, part, True)
+            persistently(lambda: _transfer(cache, url, name, part, True), part)
             blob = cache.hash(part, name)
         return cache.adopt(part, blob) if sha256 in (None, blob.sha256) else blob

@@ -3,9 +3,9 @@
 import json
 import os
 import re
-import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from urllib.parse import quote, urlsplit
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -18,12 +18,14 @@ from pypi_simple import (
     UnsupportedRepoVersionError,
 )
 
-from ocrfleet.bundle.download import PAUSES, Missing, Transient, local_path, request
-from ocrfleet.bundle.pip_settings import pip_setting
-from ocrfleet.bundle.urls import public, split_login
-from ocrfleet.core.artifacts import Platform
+from ocrfleet.bundle.cache import Cache
+from ocrfleet.bundle.download import Missing, download, local_path, persistently, request
+from ocrfleet.bundle.source import stated_hash
+from ocrfleet.core.artifacts import Blob, Platform
 from ocrfleet.core.errors import FleetError, InputError
 from ocrfleet.core.wheels import best_wheel, describe, identify
+from ocrfleet.network.pip_settings import pip_setting
+from ocrfleet.network.urls import public, split_login
 
 
 def endpoints(mirror: str | None) -> list[str]:
@@ -50,20 +52,12 @@ def _page(url: str, package: str) -> list[DistributionPackage]:
         raise FleetError(f"{public(url)} is not a page of a package index. Check `mirrors.pypi`.") from None
 
 
-def _patient_page(url: str, package: str) -> list[DistributionPackage]:
-    for pause in PAUSES:
-        with suppress(Transient):
-            return _page(url, package)
-        time.sleep(pause)
-    return _page(url, package)
-
-
 def _wheels(package: str, mirror: str | None) -> Iterator[list[DistributionPackage]]:
     for endpoint in endpoints(mirror):
         bare, login = split_login(endpoint)
         origin = "{}://{}/".format(*urlsplit(bare)[:2])
         wheels = []
-        for file in _patient_page(f"{endpoint.rstrip('/')}/{package}/", package):
+        for file in persistently(partial(_page, f"{endpoint.rstrip('/')}/{package}/", package)):
             # The index's login goes to the index alone, and a remote page may not name local files.
             if login and file.url.startswith(origin):
                 file.url = file.url.replace("://", "://{}:{}@".format(*(quote(part, safe="") for part in login)), 1)
@@ -94,7 +88,7 @@ def _runs_on(wheel: DistributionPackage, platform: Platform) -> bool:
         return True
 
 
-def choose(package: str, version: Version, platform: Platform, mirror: str | None) -> DistributionPackage:
+def _choose(package: str, version: Version, platform: Platform, mirror: str | None) -> DistributionPackage:
     """The best wheel of that version, or else of a local build of it such as +cpu."""
     seen = []
     for wheels in _wheels(package, mirror):
@@ -110,3 +104,20 @@ def choose(package: str, version: Version, platform: Platform, mirror: str | Non
         f"No wheel of {package} {version} on {_asked(mirror)} fits {describe(platform)}. {there}. "
         "Nothing is built from source: pick another version, or name a wheel with `url` or `path`."
     )
+
+
+def download_listed(cache: Cache, url: str, file: str, listed: str | None) -> Blob:
+    with cache.explained(file):
+        blob = download(cache, url, file, listed)
+    if listed not in (None, blob.sha256):
+        raise FleetError(f"{file} has sha256 {blob.sha256}, but the index lists {listed}. Try another index.")
+    return blob
+
+
+def chosen_wheel(cache: Cache, package: str, version: Version, platform: Platform, mirror: str | None) -> Blob:
+    """The index's best fit, which is downloaded only if the index keeps its hash or size back."""
+    found = _choose(package, version, platform, mirror)
+    listed = stated_hash(found.digests["sha256"]) if found.digests.get("sha256") else None
+    if listed and found.size:
+        return Blob(name=found.filename, sha256=listed, size=found.size)
+    return download_listed(cache, found.url, found.filename, listed)

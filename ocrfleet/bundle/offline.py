@@ -10,7 +10,7 @@ from ocrfleet.bundle.packages import version_key
 from ocrfleet.bundle.pins import Pin, Pins
 from ocrfleet.bundle.source import Source
 from ocrfleet.bundle.store import Store
-from ocrfleet.bundle.tar_reader import Bundle
+from ocrfleet.bundle.tar.reader import Bundle
 from ocrfleet.core.artifacts import Blob, Platform
 from ocrfleet.core.errors import FleetError, InputError
 from ocrfleet.core.site import Service, Site

@@ -43,10 +43,6 @@ class OwnLock(Model):
         return render_lock(self.wheels.values()).replace('"packages": [', origin + '"packages": [', 1)
 
 
-def for_arch(pattern: Path | str, arch: str) -> Path:
-    return Path(str(pattern).replace("{arch}", arch))
-
-
 def read_own(file: Path) -> OwnLock | None:
     """None if there is no such file, or if it was made in another way."""
     try:

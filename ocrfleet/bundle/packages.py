@@ -1,8 +1,6 @@
 """A runtime's wheels: a lock, with the recipe's packages laid over it."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,34 +8,29 @@ from urllib.parse import unquote
 
 from packaging.version import InvalidVersion, Version
 
-from ocrfleet.bundle.archive import check_contents, member_source
-from ocrfleet.bundle.files import path_source, url_source
+from ocrfleet.bundle.origins.archive import check_contents, member_source
+from ocrfleet.bundle.origins.files import path_source, url_source
 from ocrfleet.bundle.pins import Pin, is_inner_path
 from ocrfleet.bundle.source import Source, stated_hash
 from ocrfleet.bundle.store import Store
-from ocrfleet.bundle.urls import public
 from ocrfleet.core import flash_attn
 from ocrfleet.core.artifacts import Blob, Platform
-from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.core.errors import InputError, about
 from ocrfleet.core.recipe import Package
 from ocrfleet.core.site import Service
 from ocrfleet.core.wheels import best_wheel, check_wheel, identify, parse_lock, python_digits
+from ocrfleet.network.urls import public
 
 LOCKS = Path(__file__).parent.parent / "recipes" / "locks"
 
 
-@contextmanager
-def about(subject: str) -> Iterator[None]:
-    """Say in every failure what it is about."""
-    try:
-        yield
-    except FleetError as error:
-        raise type(error)(f"{subject}: {error}") from None
+def for_arch(pattern: Path | str, arch: str) -> Path:
+    return Path(str(pattern).replace("{arch}", arch))
 
 
 def read_lock(lock: str, arch: str) -> dict[str, Blob]:
     own = Path(lock).is_absolute()
-    path = Path(lock.replace("{arch}", arch)) if own else LOCKS / f"{lock}.{arch}.json"
+    path = for_arch(lock, arch) if own else LOCKS / f"{lock}.{arch}.json"
     try:
         return parse_lock(path.read_bytes(), str(path))
     except OSError as error:
@@ -51,7 +44,7 @@ def read_lock(lock: str, arch: str) -> dict[str, Blob]:
 
 def noted_lock(store: Store, lock: str, arch: str) -> dict[str, Blob]:
     """A bundle's copy serves for a shipped lock, which later versions change, and for an own one that is absent."""
-    own, file = Path(lock).is_absolute(), Path(lock.replace("{arch}", arch))
+    own, file = Path(lock).is_absolute(), for_arch(lock, arch)
     key = f"path {store.pins.portable(file)}" if own else f"shipped {lock} for {arch}"
     if key not in store.locks or (own and os.path.exists(file)):
         store.locks[key] = list(read_lock(lock, arch).values())
@@ -80,25 +73,24 @@ def locked(store: Store, wheel: Blob, lock: str) -> Blob:
     return wheel
 
 
+def exact_version(text: str) -> Version:
+    try:
+        return Version(text)
+    except InvalidVersion:
+        raise InputError(f'"{text}" is not an exact version, such as "2.8.0".') from None
+
+
 def version_key(name: str, version: Version, platform: Platform) -> str:
     return f"index {name}=={version} for cp{python_digits(platform)} {platform.arch} glibc {platform.glibc}"
 
 
 def _version_source(store: Store, name: str, version: Version, sha256: str | None, platform: Platform) -> Source:
     def obtain(pin: Pin | None) -> Pin:
-        from ocrfleet.bundle.download import download
-        from ocrfleet.bundle.index import choose
+        from ocrfleet.bundle.index import chosen_wheel
 
         if pin:
             return _from_index(store, pin)
-        wheel = choose(name, version, platform, store.mirrors.pypi)
-        listed = wheel.digests.get("sha256", "").lower() or None
-        if listed and wheel.size:
-            return Pin(files=[Blob(name=wheel.filename, sha256=stated_hash(listed), size=wheel.size)])
-        blob = download(store.cache, wheel.url, wheel.filename, stated_hash(listed) if listed else None)
-        if listed not in (None, blob.sha256):
-            raise FleetError(f"{blob.name} has sha256 {blob.sha256}, but the index lists {listed}. Try another index.")
-        return Pin(files=[blob])
+        return Pin(files=[chosen_wheel(store.cache, name, version, platform, store.mirrors.pypi)])
 
     return Source(version_key(name, version, platform), obtain, sha256=sha256, address=partial(_on_index, store))
 
@@ -143,10 +135,7 @@ def _overlay(store: Store, name: str, package: Package, platform: Platform, whee
     versions = {other: identify(wheel.name)[1] for other, wheel in wheels.items()}
     if package.version is None:
         return store.pin(_file_source(store, name, package, platform, versions)).files[0]
-    try:
-        version = Version(package.version)
-    except InvalidVersion:
-        raise InputError(f'"{package.version}" is not an exact version, such as "2.8.0".') from None
+    version = exact_version(package.version)
     sha256 = stated_hash(package.sha256) if package.sha256 else None
     same = wheels[name] if versions.get(name) == version else None
     if same and sha256 in (None, same.sha256) and best_wheel([same.name], platform):

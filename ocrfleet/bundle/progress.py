@@ -1,21 +1,19 @@
-"""Progress lines, at a pace that people can read."""
+"""Progress lines of fetching, hashing and packing."""
 
-import time
 from collections.abc import Callable
 
-INTERVAL = 3
-
-
-def megabytes(size: int) -> str:
-    return f"{size / 1e6:,.{1 if size < 1e7 else 0}f} MB"
+from ocrfleet.core.sizes import megabytes
+from ocrfleet.core.throttle import Throttle
 
 
 class Progress:
     def __init__(self, report: Callable[[str], None]) -> None:
-        self.say = report
-        self._last = time.monotonic()
+        self.say, self._throttle = report, Throttle()
 
     def tick(self, line: str) -> None:
-        if time.monotonic() - self._last >= INTERVAL:
-            self._last = time.monotonic()
+        if self._throttle.is_due():
             self.say(line)
+
+    def count(self, doing: str, done: int, total: int = 0) -> None:
+        """Of bytes. A `total` of 0 is not known."""
+        self.tick(f"{doing}: {megabytes(done)}" + (f" of {megabytes(total)}" if total else ""))

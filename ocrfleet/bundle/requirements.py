@@ -10,9 +10,9 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from ocrfleet.bundle.urls import public
 from ocrfleet.core.errors import InputError
 from ocrfleet.core.recipe import Model
+from ocrfleet.network.urls import public
 
 # Engines pin these exactly, so a change to one can only be an override.
 TORCH_FAMILY = ("torch", "torch-npu", "torchvision", "torchaudio")

@@ -13,14 +13,12 @@ from uv import find_uv_bin
 
 from ocrfleet.bundle import process
 from ocrfleet.bundle.cache import Cache
-from ocrfleet.bundle.download import download
-from ocrfleet.bundle.index import choose, endpoints, locate
-from ocrfleet.bundle.source import stated_hash
-from ocrfleet.bundle.trust import trusting_environment
-from ocrfleet.bundle.urls import public
+from ocrfleet.bundle.index import chosen_wheel, download_listed, endpoints, locate
 from ocrfleet.core.artifacts import Blob, Platform
 from ocrfleet.core.errors import FleetError, InputError
 from ocrfleet.core.wheels import best_wheel, describe, identify, major_minor
+from ocrfleet.network.trust import trusting_environment
+from ocrfleet.network.urls import public
 
 # The manylinux_2_N that uv can resolve for.
 _GLIBCS = (17, 28, *range(31, 41))
@@ -78,12 +76,7 @@ class Resolver:
         return Conflict(f"No set of wheels for {describe(self.platform)} meets every requirement:\n{reason}")
 
     def wheel(self, name: str, version: Version) -> Blob:
-        """The index's best fit, which is downloaded only if the index keeps its hash or size back."""
-        found = choose(name, version, self.platform, self._mirror)
-        listed = stated_hash(found.digests["sha256"]) if "sha256" in found.digests else None
-        if listed and found.size:
-            return Blob(name=found.filename, sha256=listed, size=found.size)
-        return self._download(found.url, found.filename, listed)
+        return chosen_wheel(self._cache, name, version, self.platform, self._mirror)
 
     def wheels(self, versions: Mapping[str, Version], known: Iterable[Blob] = ()) -> dict[str, Blob]:
         """A known wheel keeps its hash, whatever the index serves today."""
@@ -91,14 +84,7 @@ class Resolver:
         return {name: fitting.get((name, version)) or self.wheel(name, version) for name, version in versions.items()}
 
     def file(self, wheel: Blob) -> Path:
-        self._download(locate(wheel.name, self._mirror), wheel.name, wheel.sha256)
+        download_listed(self._cache, locate(wheel.name, self._mirror), wheel.name, wheel.sha256)
         if path := self._cache.find(wheel.sha256, wheel.name):
             return path
         raise FleetError(f"{wheel.name} left the cache while it was read. Run again.")
-
-    def _download(self, url: str, file: str, listed: str | None) -> Blob:
-        with self._cache.explained(file):
-            blob = download(self._cache, url, file, listed)
-        if listed not in (None, blob.sha256):
-            raise FleetError(f"{file} has sha256 {blob.sha256}, but the index lists {listed}. Try another index.")
-        return blob

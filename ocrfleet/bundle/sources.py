@@ -4,20 +4,20 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ocrfleet.bundle.cache import Cache
-from ocrfleet.bundle.images import pinned_image
 from ocrfleet.bundle.offline import BundleStore
-from ocrfleet.bundle.packages import about, locked, noted_lock, runtime_wheels
-from ocrfleet.bundle.patches import pinned_edit
+from ocrfleet.bundle.origins.images import image_files, pinned_image
+from ocrfleet.bundle.origins.patches import pinned_edit
+from ocrfleet.bundle.origins.supplied import supplied_files
+from ocrfleet.bundle.origins.weights import pinned_weights
+from ocrfleet.bundle.packages import locked, noted_lock, runtime_wheels
 from ocrfleet.bundle.pins import Pins
 from ocrfleet.bundle.progress import Progress
 from ocrfleet.bundle.store import Store
-from ocrfleet.bundle.supplied import supplied_files
-from ocrfleet.bundle.urls import is_open
-from ocrfleet.bundle.weights import pinned_weights
 from ocrfleet.core.artifacts import Blob, Extent, Platform, Runtime, Weights
-from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.core.errors import FleetError, InputError, about
 from ocrfleet.core.images import chosen_image
 from ocrfleet.core.site import Service, Site
+from ocrfleet.network.urls import is_open
 
 
 class Sources:
@@ -100,8 +100,6 @@ class Sources:
         """A pinned image's files, or none where hosts pull it themselves."""
         if not self._carries_images:
             return []
-        from ocrfleet.bundle.image_files import image_files
-
         return self._once(f"image {image} {platform.arch}", lambda: image_files(self._store, image, platform.arch))
 
     def supplied(self, path: Path) -> list[Blob]:

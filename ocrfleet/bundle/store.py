@@ -6,11 +6,11 @@ from pathlib import Path
 
 from ocrfleet.bundle.cache import Cache
 from ocrfleet.bundle.pins import Pin, Pins
-from ocrfleet.bundle.progress import megabytes
 from ocrfleet.bundle.source import Source
 from ocrfleet.core.artifacts import Blob
 from ocrfleet.core.errors import FleetError
 from ocrfleet.core.site import Mirrors
+from ocrfleet.core.sizes import megabytes
 
 PARALLEL = 4
 

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from ocrfleet.bundle.own_lock import for_arch, read_own
-from ocrfleet.bundle.packages import LOCKS
+from ocrfleet.bundle.own_lock import read_own
+from ocrfleet.bundle.packages import LOCKS, for_arch
 from ocrfleet.bundle.requirements import Inputs, read_inputs
 from ocrfleet.core.artifacts import Platform
 from ocrfleet.core.compatibility import wheel_glibc

@@ -15,9 +15,11 @@ from ocrfleet.cli.selection import ServiceOption, chosen_services
 from ocrfleet.config import load_site
 from ocrfleet.core.errors import InputError
 from ocrfleet.core.site import Site
+from ocrfleet.core.sizes import megabytes
+from ocrfleet.rollout.progress import say
 
 if TYPE_CHECKING:
-    from ocrfleet.bundle.manifest import Controller, Manifest
+    from ocrfleet.bundle.tar.manifest import Controller, Manifest
 
 
 def bundle(
@@ -44,8 +46,8 @@ def bundle(
         return
     if not output:
         raise InputError("Name the file to write with -o FILE, or one to check with --check FILE.")
-    from ocrfleet.bundle.packing import Packer
-    from ocrfleet.bundle.tar_writer import check_output
+    from ocrfleet.bundle.packing.packer import Packer
+    from ocrfleet.bundle.tar.writer import check_output
 
     if glibc is not None and not re.fullmatch(r"2\.[0-9]{2}", glibc):
         raise InputError(f"--glibc {glibc} is not a version such as 2.34. `ldd --version` on a host shows it.")
@@ -56,12 +58,12 @@ def bundle(
     site = load_site()
     # A deploy of a pipeline also takes in the service that it calls.
     names = site.with_upstreams(chosen_services(site, service))
-    packer = Packer(site, _say, repin)
+    packer = Packer(site, say, repin)
     left_out = [name for name in names if not packer.add_service(site.services[name], asked, glibc)]
     if left_out == names:
         raise none_left(names, asked)
     for name in left_out:
-        _say(f"{name}: left out, since it runs on another architecture")
+        say(f"{name}: left out, since it runs on another architecture")
     if controller:
         packer.add_controller(controller)
     manifest = packer.write(output, _private_files(site))
@@ -71,12 +73,8 @@ def bundle(
         _print(output, manifest, "written")
 
 
-def _say(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)
-
-
 def _controller(arch: str | None, python: str | None) -> "Controller":
-    from ocrfleet.bundle.manifest import Controller
+    from ocrfleet.bundle.tar.manifest import Controller
 
     if python is not None and not re.fullmatch(r"3\.[1-9][0-9]", python):
         raise InputError(f"--controller-python {python} is not a version such as 3.11. ocrfleet needs 3.10 or later.")
@@ -92,9 +90,9 @@ def _private_files(site: Site) -> list[Path]:
 
 def _check(file: Path, as_json: bool) -> None:
     from ocrfleet.bundle.progress import Progress
-    from ocrfleet.bundle.tar_reader import Bundle
+    from ocrfleet.bundle.tar.reader import Bundle
 
-    opened = Bundle(file, Progress(_say))
+    opened = Bundle(file, Progress(say))
     damaged = opened.damaged(opened.manifest.files)
     if as_json:
         print_json({"file": str(file), **opened.manifest.summary(), "damaged": [each.model_dump() for each in damaged]})
@@ -104,8 +102,6 @@ def _check(file: Path, as_json: bool) -> None:
 
 
 def _print(file: Path, manifest: "Manifest", state: str) -> None:
-    from ocrfleet.bundle.progress import megabytes
-
     print(f"{file}: {state}, {len(manifest.files)} files, {megabytes(sum(each.size for each in manifest.files))}")
     for name, archs in manifest.services.items():
         print(f"  {name}: {', '.join(f'{arch} with glibc {glibc} or later' for arch, glibc in archs.items())}")

@@ -1,7 +1,6 @@
 """`lock`: resolve package changes and pin every source, with no host."""
 
 import json
-import sys
 from typing import Annotated, Any
 
 import typer
@@ -23,9 +22,10 @@ def lock(
     as_json: JsonOption = False,
 ) -> None:
     """Resolve changed packages into wheel locks, and pin all else in fleet.lock."""
-    from ocrfleet.bundle.locking import Locker
-    from ocrfleet.bundle.own_lock import for_arch
+    from ocrfleet.bundle.locking.locker import Locker
+    from ocrfleet.bundle.packages import for_arch
     from ocrfleet.bundle.requirements import typed_override
+    from ocrfleet.rollout.progress import say
 
     asked = chosen_archs(arch)
     overrides = [typed_override(text) for text in override or ()]
@@ -36,7 +36,7 @@ def lock(
         raise InputError("--override does nothing for a container, whose packages are laid over its image unresolved.")
     if overrides and len(resolvable) > 1 and not service:
         raise InputError(f"Say with --service which of these the override is for: {', '.join(resolvable)}.")
-    locker = Locker(site, lambda line: print(line, file=sys.stderr, flush=True), overrides, repin)
+    locker = Locker(site, say, overrides, repin)
     outcomes = {name: locker.lock(site.services[name], asked) for name in names}
     if not any(outcome.archs for outcome in outcomes.values()):
         raise none_left(names, asked)

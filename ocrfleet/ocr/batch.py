@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from ocrfleet.core.throttle import PROGRESS_SECONDS, Throttle
 from ocrfleet.ocr.job import Job
 from ocrfleet.ocr.pool import Pool, Stopped
 from ocrfleet.ocr.results import DocumentResult, Result
@@ -18,7 +19,6 @@ from ocrfleet.reading.documents import DocumentError, Page, Source
 # Each may hold a whole decoded page.
 RENDERERS = min(os.cpu_count() or 1, 8)
 POLL_SECONDS = 0.2
-PROGRESS_SECONDS = 3
 # A batch that fails waits this long for pages being drawn, since an exit would unload pdfium under them.
 RENDER_SECONDS = 10
 
@@ -46,7 +46,7 @@ class Batch:
         self._found = self._read = self._reused = self._failed = 0
 
     def run(self, concurrency: int) -> Result:
-        began = spoke = time.monotonic()
+        progress = Throttle(PROGRESS_SECONDS)
         renderers: list[threading.Thread] = []
         patience = 2 * POLL_SECONDS
         try:
@@ -55,10 +55,9 @@ class Batch:
                 self._start(self._send)
             while not self._stop.wait(POLL_SECONDS):
                 self._tell()
-                if time.monotonic() - spoke >= PROGRESS_SECONDS:
-                    spoke = time.monotonic()
-                    self._say(self._progress(spoke - began))
-            seconds, patience = time.monotonic() - began, RENDER_SECONDS
+                if progress.is_due():
+                    self._say(self._progress(progress.elapsed))
+            seconds, patience = progress.elapsed, RENDER_SECONDS
         finally:
             # Requests in flight are abandoned. The store takes nothing from them.
             self._stop.set()

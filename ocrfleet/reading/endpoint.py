@@ -1,6 +1,5 @@
 """One URL that reads pages, and HTTP requests to it."""
 
-import os
 import socket
 import ssl
 from collections.abc import Iterable
@@ -12,6 +11,8 @@ import certifi
 import httpx
 
 from ocrfleet.core.errors import InputError
+from ocrfleet.network.client import is_untrusted
+from ocrfleet.network.trust import ca_file
 from ocrfleet.reading.replies import EndpointRefused, TryAgain, Unreachable
 
 PIPELINE_ROUTE = "/layout-parsing"
@@ -49,14 +50,14 @@ class Endpoint:
             headers |= {"Content-Type": "application/json", "Content-Length": str(length)}
         trust = TRUSTING_NOBODY
         if self.url.startswith("https:"):
-            trust = _trusting(os.environ.get("SSL_CERT_FILE") or certifi.where(), self.certificate)
+            trust = _trusting(ca_file() or certifi.where(), self.certificate)
         transport = httpx.HTTPTransport(verify=trust, socket_options=SOCKET_OPTIONS)
         limits = httpx.Timeout(timeout, connect=min(timeout, CONNECT_SECONDS))
         try:
             with httpx.Client(transport=transport, trust_env=False, timeout=limits) as http:
                 return http.request("GET" if body is None else "POST", self.url + route, content=body, headers=headers)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            if is_untrusted(error):
                 raise EndpointRefused(
                     f"{self.url} has a certificate that is not trusted: {error}. Name its authority's PEM file in "
                     "SSL_CERT_FILE, and reach the host by a name that the certificate has."

@@ -4,12 +4,12 @@ import hashlib
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import IO
 
 import httpx
 
 from ocrfleet.core.text import without_credentials
+from ocrfleet.network.client import NAME_YOUR_CA, client, is_untrusted
 from ocrfleet.reading.pages import Unreadable
 
 MAX_BYTES = 2**30
@@ -17,24 +17,19 @@ SILENCE_SECONDS = 30.0
 TOTAL_SECONDS = 600.0
 
 
-@cache
-def _client() -> httpx.Client:
-    return httpx.Client(follow_redirects=True, limits=httpx.Limits(max_connections=None))
-
-
 @contextmanager
 def _response(url: str) -> Iterator[httpx.Response]:
     try:
-        with _client().stream("GET", url, headers={"Accept-Encoding": "identity"}, timeout=SILENCE_SECONDS) as response:
+        with client().stream("GET", url, headers={"Accept-Encoding": "identity"}, timeout=SILENCE_SECONDS) as response:
             if not response.is_success:
                 raise Unreadable(f"the server answered HTTP {response.status_code}. Check the address")
             yield response
     except httpx.TimeoutException:
         raise Unreadable(f"the server was silent for {SILENCE_SECONDS:g} s. Check the network and proxy") from None
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError, ImportError) as error:
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+        # Not `reason_of`, which keeps a query's plain parts: a document's may all be private.
         reason = without_credentials(str(error)).rstrip(".") or type(error).__name__
-        untrusted = "CERTIFICATE_VERIFY_FAILED" in reason
-        remedy = "Name your CA bundle in SSL_CERT_FILE" if untrusted else "Check the address, the network and the proxy"
+        remedy = NAME_YOUR_CA if is_untrusted(error) else "Check the address, the network and the proxy"
         raise Unreadable(f"the download failed ({reason}). {remedy}") from None
 
 

@@ -1,8 +1,9 @@
 """Telling the user how a run is going, on standard error."""
 
 import sys
-import time
 from collections.abc import Callable
+
+from ocrfleet.core.throttle import Throttle
 
 
 def say(text: str) -> None:
@@ -13,11 +14,8 @@ class Ticker:
     """Speaks only when a step has been silent for a while."""
 
     def __init__(self, seconds: float, speak: Callable[[str], None] = say) -> None:
-        self.seconds, self.speak = seconds, speak
-        self.began = self.spoke = time.monotonic()
+        self._throttle, self._speak = Throttle(seconds), speak
 
     def __call__(self, text: str) -> None:
-        now = time.monotonic()
-        if now - self.spoke >= self.seconds:
-            self.spoke = now
-            self.speak(f"{text} ({now - self.began:.0f} s)")
+        if self._throttle.is_due():
+            self._speak(f"{text} ({self._throttle.elapsed:.0f} s)")

@@ -18,11 +18,11 @@ from typer.testing import CliRunner
 from uv import find_uv_bin
 
 from ocrfleet.bundle import Sources
-from ocrfleet.bundle.own_wheel import own_wheel
+from ocrfleet.bundle.origins.supplied import supplied_paths
+from ocrfleet.bundle.packing.own_wheel import own_wheel
 from ocrfleet.bundle.progress import Progress
 from ocrfleet.bundle.python import render_python_lock
-from ocrfleet.bundle.supplied import supplied_paths
-from ocrfleet.bundle.tar_reader import Bundle
+from ocrfleet.bundle.tar.reader import Bundle
 from ocrfleet.cli.main import app
 from ocrfleet.config import load_site
 from ocrfleet.core.artifacts import Blob, Platform
@@ -389,7 +389,7 @@ def test_the_installer_needs_nothing_but_the_bundle(laptop, world, tmp_path, mon
         world.serve(f"/simple/{name}/", "".join(links).encode())
     world.server.headers["Content-Type"] = "text/html"
     for module in ("controller", "own_wheel"):
-        monkeypatch.setattr(f"ocrfleet.bundle.{module}.dependencies", lambda: ["uv>=9", "pytest"])
+        monkeypatch.setattr(f"ocrfleet.bundle.packing.{module}.dependencies", lambda: ["uv>=9", "pytest"])
     assert f"on {platform.machine()}" in laptop.run("-o", laptop.tar)
     world.server.requests.clear()
     subprocess.run(["tar", "-xf", laptop.tar, "install"], cwd=tmp_path, check=True)
@@ -419,7 +419,7 @@ def test_an_installed_ocrfleet_makes_the_wheel_that_a_checkout_does(tmp_path):
         archive.extractall(tmp_path)
     assert {"ocrfleet/deploy.py", "ocrfleet/roles/base.py", "ocrfleet/templates/launch.j2"} <= set(names)
     assert not [name for name in names if name.endswith((".pyc", "ocrfleet/roles.py"))]
-    code = "import ocrfleet.bundle.own_wheel as o; open('again.whl', 'wb').write(o.own_wheel()[1]); print(o)"
+    code = "import ocrfleet.bundle.packing.own_wheel as o; open('again.whl', 'wb').write(o.own_wheel()[1]); print(o)"
     again = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, check=True)
     assert str(tmp_path) in again.stdout.decode()
     with zipfile.ZipFile(tmp_path / "again.whl") as archive:

@@ -11,8 +11,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from ocrfleet.bundle.urls import mirrored, public, split_login
 from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.network.urls import mirrored, public, split_login
 
 DIFF = b"--- a/x.py\n+++ b/x.py\n@@ -1 +1 @@\n-a\n+b\n"
 OTHER = DIFF.replace(b"+b\n", b"+c\n")

@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from ocrfleet.bundle.cache import Cache
-from ocrfleet.bundle.image_files import image_files
+from ocrfleet.bundle.origins.images import image_files
 from ocrfleet.bundle.pins import Pins
 from ocrfleet.bundle.progress import Progress
 from ocrfleet.bundle.store import Store
@@ -241,8 +241,7 @@ def test_a_layer_is_fetched_once_and_a_pinned_image_needs_no_registry(world, reg
     assert (fetch_layers(world, second), registry.requests) == ([BASE, TOP], [])
 
 
-def test_a_cut_layer_resumes_also_in_the_next_run(world, registry, monkeypatch):
-    monkeypatch.setattr("ocrfleet.bundle.registry.PAUSES", (0,))
+def test_a_cut_layer_resumes_also_in_the_next_run(world, registry):
     image, registry.cuts = publish_layers(registry, BASE), [1000, 2000, 0]
     with pytest.raises(FleetError, match="Cannot reach the registry"):
         fetch_layers(world, image)

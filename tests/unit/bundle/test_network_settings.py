@@ -1,6 +1,7 @@
 """Proxies and a private CA on the controller, for each of the clients that fetch."""
 
 import datetime
+import io
 import ipaddress
 import json
 import select
@@ -18,15 +19,16 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from ocrfleet.bundle.cache import Cache
-from ocrfleet.bundle.download import client
 from ocrfleet.bundle.progress import Progress
 from ocrfleet.bundle.resolver import Resolver
-from ocrfleet.bundle.trust import ca_file
 from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.network.client import client
+from ocrfleet.network.trust import ca_file
+from ocrfleet.reading import web
 from tests.unit.bundle.test_lock_command import wheel
 
 DIFF = b"diff --git a/x b/x\n"
-CLIENTS = ["index", "url", "modelscope", "huggingface", "uv"]
+CLIENTS = ["index", "url", "modelscope", "huggingface", "uv", "document"]
 
 
 class Proxy(BaseHTTPRequestHandler):
@@ -110,6 +112,9 @@ def authority(world, proxy):
 
 
 def fetches(world, kind):
+    if kind == "document":
+        web.download(world.serve("/scan.pdf", b"%PDF"), file := io.BytesIO())
+        return file.read() == b"%PDF"
     if kind == "url":
         return world.deploy(patches={"fix": {"url": world.serve("/fix.patch", DIFF)}}) == {"fix": DIFF}
     if kind in ("index", "uv"):

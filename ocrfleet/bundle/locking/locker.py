@@ -1,4 +1,4 @@
-"""`ocrfleet lock`: all that a site's services are built from, resolved and pinned with no host."""
+"""All that a site's services are built from, resolved and pinned with no host."""
 
 import os
 import tempfile
@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ocrfleet.bundle.cache import Cache
-from ocrfleet.bundle.own_lock import Origin, OwnLock, for_arch, read_own, write_own
-from ocrfleet.bundle.packages import about, read_lock
+from ocrfleet.bundle.locking.changes import affects, find_changes, resolve_changes
+from ocrfleet.bundle.origins.supplied import supplied_paths
+from ocrfleet.bundle.own_lock import Origin, OwnLock, read_own, write_own
+from ocrfleet.bundle.packages import for_arch, read_lock
 from ocrfleet.bundle.progress import Progress
-from ocrfleet.bundle.relock import affects, find_changes, resolve_changes
 from ocrfleet.bundle.requirements import Inputs, by_name
 from ocrfleet.bundle.resolver import Resolver
 from ocrfleet.bundle.sources import Sources
-from ocrfleet.bundle.supplied import supplied_paths
 from ocrfleet.bundle.targets import base_inputs, platforms_of, shipped_base, with_chips
 from ocrfleet.core.artifacts import Blob, Platform, digest
-from ocrfleet.core.errors import InputError
+from ocrfleet.core.errors import InputError, about
 from ocrfleet.core.site import Service, Site
 from ocrfleet.core.wheels import best_wheel, identify
 

@@ -8,14 +8,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from packaging.specifiers import Specifier
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from ocrfleet.bundle.own_lock import OwnLock
+from ocrfleet.bundle.packages import exact_version
 from ocrfleet.bundle.requirements import TORCH_FAMILY, TORCH_LEADERS, Inputs, by_name, changed, declared, wanted_torch
 from ocrfleet.bundle.resolver import Conflict, Resolver
 from ocrfleet.bundle.sources import Sources
 from ocrfleet.core.artifacts import Blob, Platform
-from ocrfleet.core.errors import InputError
+from ocrfleet.core.errors import InputError, about
 from ocrfleet.core.site import Service
 from ocrfleet.core.wheels import identify
 
@@ -36,12 +37,8 @@ def find_changes(sources: Sources, service: Service, platform: Platform) -> Chan
     changes = Changes()
     for name, package in service.packages.items():
         if package.version:
-            try:
-                changes.versions[name] = Version(package.version)
-            except InvalidVersion:
-                raise InputError(
-                    f'{service.name}: package {name}: "{package.version}" is not an exact version, such as "2.8.0".'
-                ) from None
+            with about(f"{service.name}: package {name}"):
+                changes.versions[name] = exact_version(package.version)
         elif not package.prebuilt:
             # Under a name of its own, since Sources remembers runtimes by name.
             alone = {"name": f"{service.name}/{name}", "lock": None, "packages": {name: package}, "patches": {}}

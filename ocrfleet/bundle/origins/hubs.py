@@ -12,13 +12,13 @@ from urllib.parse import quote, urlencode
 
 from ocrfleet.bundle.pins import Pin, is_inner_path
 from ocrfleet.bundle.process import run
-from ocrfleet.bundle.progress import megabytes
 from ocrfleet.bundle.source import stated_hash
 from ocrfleet.bundle.store import Store
-from ocrfleet.bundle.trust import trusting_environment
-from ocrfleet.bundle.urls import public
 from ocrfleet.core.artifacts import Blob
 from ocrfleet.core.errors import FleetError
+from ocrfleet.core.sizes import megabytes
+from ocrfleet.network.trust import trusting_environment
+from ocrfleet.network.urls import public
 
 _CLIENT = Path(__file__).parent / "clients" / "hub.py"
 _ENDPOINTS = {"modelscope": "MODELSCOPE_ENDPOINT", "huggingface": "HF_ENDPOINT"}

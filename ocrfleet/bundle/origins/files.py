@@ -6,8 +6,8 @@ from pathlib import Path
 from ocrfleet.bundle.pins import Pin
 from ocrfleet.bundle.source import Source, stated_hash
 from ocrfleet.bundle.store import Store
-from ocrfleet.bundle.urls import mirrored, public
 from ocrfleet.core.errors import InputError
+from ocrfleet.network.urls import mirrored, public
 
 
 def url_source(store: Store, url: str, name: str, sha256: str | None) -> Source:

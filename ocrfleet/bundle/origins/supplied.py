@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from ocrfleet.bundle.origins.folders import is_wanted, walk
 from ocrfleet.bundle.pins import Pin
 from ocrfleet.bundle.source import Source
 from ocrfleet.bundle.store import Store
-from ocrfleet.bundle.weights import is_wanted, walk
 from ocrfleet.core.artifacts import Blob
 from ocrfleet.core.errors import InputError
 from ocrfleet.core.site import Site
@@ -22,7 +22,7 @@ def supplied_files(store: Store, path: Path) -> list[Blob]:
         if not path.is_dir():
             fault = "is neither a file nor a folder" if path.exists() else "does not exist"
             raise InputError(f"{path} {fault}. Put the files there, or correct the site file.")
-        if not (names := list(walk(path, "", lambda name: is_wanted(name, []), frozenset()))):
+        if not (names := list(walk(path, lambda name: is_wanted(name, [])))):
             raise InputError(f"{path} has no files. Put them there, or take it out of the site file.")
         return Pin(files=[store.cache.local(path / name, name) for name in names])
 

@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from ocrfleet.bundle.files import path_source, url_source
-from ocrfleet.bundle.git import git_source
+from ocrfleet.bundle.origins.files import path_source, url_source
+from ocrfleet.bundle.origins.git import git_source
 from ocrfleet.bundle.pins import Pin
 from ocrfleet.bundle.store import Store
 from ocrfleet.core.artifacts import Edit

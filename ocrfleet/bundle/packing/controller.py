@@ -7,11 +7,11 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from ocrfleet.bundle.manifest import Controller
-from ocrfleet.bundle.own_wheel import dependencies, own_wheel, package_files
 from ocrfleet.bundle.packages import locked
+from ocrfleet.bundle.packing.own_wheel import dependencies, own_wheel, package_files
 from ocrfleet.bundle.resolver import Resolver
 from ocrfleet.bundle.sources import Sources
+from ocrfleet.bundle.tar.manifest import Controller
 from ocrfleet.core.artifacts import Blob, Platform
 
 # That of Kylin V10, openEuler 20.03 and RHEL 8.

@@ -15,7 +15,7 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
-PACKAGE = Path(__file__).parents[1]
+PACKAGE = Path(__file__).parents[2]
 # Only a checkout has this stand-in for a folder.
 _ROLES = "roles.py"
 _WHEEL = "Wheel-Version: 1.0\nGenerator: ocrfleet\nRoot-Is-Purelib: true\nTag: py3-none-any\n"

@@ -10,9 +10,10 @@ from typing import BinaryIO
 
 from ocrfleet.bundle.atomic import replacing
 from ocrfleet.bundle.cache import CHUNK
-from ocrfleet.bundle.manifest import MANIFEST, SUMS, Manifest, Member
-from ocrfleet.bundle.progress import Progress, megabytes
+from ocrfleet.bundle.progress import Progress
+from ocrfleet.bundle.tar.manifest import MANIFEST, SUMS, Manifest, Member
 from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.core.sizes import megabytes
 
 # With no padding after it, a bundle that lacks even one byte is seen to.
 END = bytes(2 * tarfile.BLOCKSIZE)

@@ -1,19 +1,18 @@
-"""`ocrfleet bundle`: all that a site's services are built from, in one file, with no host."""
+"""All that a site's services are built from, in one file, with no host."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from ocrfleet.bundle.controller import installer_files, platform_of
-from ocrfleet.bundle.manifest import Controller, Manifest, Member
-from ocrfleet.bundle.packages import about
+from ocrfleet.bundle.origins.supplied import supplied_paths
+from ocrfleet.bundle.packing.controller import installer_files, platform_of
 from ocrfleet.bundle.sources import Sources
-from ocrfleet.bundle.supplied import supplied_paths
-from ocrfleet.bundle.tar_writer import described, write_bundle
+from ocrfleet.bundle.tar.manifest import Controller, Manifest, Member
+from ocrfleet.bundle.tar.writer import described, write_bundle
 from ocrfleet.bundle.targets import platforms_of, with_chips
 from ocrfleet.core.artifacts import Blob, Platform
-from ocrfleet.core.errors import InputError
+from ocrfleet.core.errors import InputError, about
 from ocrfleet.core.os_needs import os_needs
 from ocrfleet.core.site import Service, Site
 

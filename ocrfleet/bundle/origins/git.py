@@ -13,9 +13,9 @@ from ocrfleet.bundle.pins import Pin
 from ocrfleet.bundle.process import run
 from ocrfleet.bundle.source import Source, stated_hash
 from ocrfleet.bundle.store import Store
-from ocrfleet.bundle.trust import trusting_environment
-from ocrfleet.bundle.urls import mirrored, public, split_login
 from ocrfleet.core.errors import FleetError
+from ocrfleet.network.trust import trusting_environment
+from ocrfleet.network.urls import mirrored, public, split_login
 
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS": "", "GCM_INTERACTIVE": "never"}
 _GIVE_UP_STALLED = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "180"}

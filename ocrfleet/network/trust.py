@@ -9,8 +9,8 @@ from pathlib import Path
 
 import certifi
 
-from ocrfleet.bundle.pip_settings import pip_setting
 from ocrfleet.core.errors import InputError
+from ocrfleet.network.pip_settings import pip_setting
 
 
 @cache

@@ -1,49 +1,19 @@
 """A model's files, from a hub or a folder."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection
 from fnmatch import fnmatchcase
-from pathlib import Path
 
-from ocrfleet.bundle.hubs import Hub
-from ocrfleet.bundle.pins import Pin, is_inner_path
+from ocrfleet.bundle.origins.folders import is_wanted, walk
+from ocrfleet.bundle.origins.hubs import Hub
+from ocrfleet.bundle.pins import Pin
 from ocrfleet.bundle.source import Source, stated_hash
 from ocrfleet.bundle.store import Store
 from ocrfleet.core.artifacts import Weights
 from ocrfleet.core.errors import FleetError, InputError
 from ocrfleet.core.recipe import WeightsSource
 
-# What git, the hubs' clients and file managers leave in a model folder.
-_BOOKKEEPING = {".git", ".gitattributes", ".cache", ".huggingface", ".msc", ".mv", ".mdl", ".lock", ".DS_Store"}
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _LFS_POINTER_SIZE = 1024
-
-
-def is_wanted(name: str, exclude: list[str]) -> bool:
-    parts = name.split("/")
-    if any(part in _BOOKKEEPING or part.startswith("._") for part in parts):
-        return False
-    # A pattern that names a folder leaves out all that is in it.
-    paths = ["/".join(parts[:depth]) for depth in range(1, len(parts) + 1)]
-    return not any(fnmatchcase(path, pattern.removeprefix("./").rstrip("/")) for path in paths for pattern in exclude)
-
-
-def walk(folder: Path, prefix: str, wanted: Callable[[str], bool], above: frozenset[Path]) -> Iterator[str]:
-    if folder.resolve() in above:
-        raise InputError(f"{folder} links to a folder above it. Remove the link, or leave it out with `exclude`.")
-    for path in sorted(folder.iterdir()):
-        name = prefix + path.name
-        if not wanted(name):
-            continue
-        if not is_inner_path(name):
-            raise InputError(f"The name of {str(path)!r} is not plain UTF-8 text. Rename it, or `exclude` it.")
-        if path.is_dir():
-            yield from walk(path, f"{name}/", wanted, above | {folder.resolve()})
-        elif not path.is_file():
-            raise InputError(f"{path} is a broken link or not a plain file. Download it again, or `exclude` it.")
-        elif name.endswith(".incomplete"):
-            raise InputError(f"{path} is left from a download that did not finish. Finish that, or delete the file.")
-        else:
-            yield name
 
 
 def _check_names(names: Collection[str], expect: list[str], where: str, kind: type[FleetError]) -> None:
@@ -73,7 +43,7 @@ def pinned_weights(store: Store, spec: WeightsSource) -> Weights:
         if pin:
             there = [file.name for file in pin.files if (folder / file.name).is_file()]
             return pin.model_copy(update={"files": [store.cache.local(folder / name, name) for name in there]})
-        names = list(walk(folder, "", wanted, frozenset()))
+        names = list(walk(folder, wanted))
         _check_names(names, spec.expect, where, kind)
         return Pin(files=[store.cache.local(folder / name, name) for name in names])
 

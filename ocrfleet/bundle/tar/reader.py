@@ -14,10 +14,10 @@ from typing import BinaryIO
 from pydantic import ValidationError
 
 from ocrfleet.bundle.cache import CHUNK, stamp
-from ocrfleet.bundle.manifest import FORMAT, MANIFEST, SUMS, Manifest, Member
 from ocrfleet.bundle.pins import first_fault, is_inner_path
-from ocrfleet.bundle.progress import Progress, megabytes
-from ocrfleet.bundle.tar_writer import END, sums
+from ocrfleet.bundle.progress import Progress
+from ocrfleet.bundle.tar.manifest import FORMAT, MANIFEST, SUMS, Manifest, Member
+from ocrfleet.bundle.tar.writer import END, sums
 from ocrfleet.core.artifacts import Extent
 from ocrfleet.core.errors import FleetError, InputError
 
@@ -140,7 +140,7 @@ class Bundle:
             stream.seek(self._offsets[member.path])
             for done in range(0, member.size, CHUNK):
                 yield stream.read(min(CHUNK, member.size - done))
-                self._progress.tick(f"Reading {member.name} in the bundle: {megabytes(done)}")
+                self._progress.count(f"Reading {member.name} in the bundle", done)
                 # Under gevent, lets SSH connections breathe.
                 time.sleep(0)
 

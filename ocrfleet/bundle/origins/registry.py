@@ -5,22 +5,20 @@ import hashlib
 import json
 import os
 import re
-import time
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import httpx
 
 from ocrfleet.bundle.cache import Cache
-from ocrfleet.bundle.download import PAUSES, Transient, client
+from ocrfleet.bundle.download import Transient, persistently
 from ocrfleet.bundle.pins import Pin
-from ocrfleet.bundle.progress import megabytes
-from ocrfleet.bundle.urls import public
 from ocrfleet.core.artifacts import Blob
 from ocrfleet.core.errors import FleetError, InputError
 from ocrfleet.core.images import DEFAULT_REGISTRY, Reference, parse_reference, pull_source
+from ocrfleet.network.client import NAME_YOUR_CA, client, is_untrusted, reason_of
 from ocrfleet.onhost.image_loading import MANIFEST
 
 # A registry converts a manifest whose type is not listed, and the digest changes with it.
@@ -121,6 +119,8 @@ class _Repository:
     def extend(self, cache: Cache, blob: Blob, part: Path) -> None:
         """Ask for what `part` lacks. Tokens last minutes, so each try may have to get another."""
         offset, kind = part.stat().st_size, "manifests" if blob.name == MANIFEST else "blobs"
+        if offset >= blob.size:
+            return
         headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={offset}-"} if offset else {})
         with closing(self._open(kind, f"sha256:{blob.sha256}", headers)) as response:
             resumed = self._checked(response).status_code == 206
@@ -128,20 +128,9 @@ class _Repository:
                 cache.reserve(blob.size - file.tell(), blob.name)
                 for chunk in response.iter_raw():
                     file.write(chunk)
-                    cache.progress.tick(f"Downloading {blob.name}: {megabytes(file.tell())} of {megabytes(blob.size)}")
+                    cache.progress.count(f"Downloading {blob.name}", file.tell(), blob.size)
                     if file.tell() > blob.size:
                         return
-
-    def complete(self, cache: Cache, blob: Blob, part: Path) -> None:
-        pauses, furthest = list(PAUSES), part.stat().st_size
-        while pauses and part.stat().st_size < blob.size:
-            with suppress(httpx.TransportError, Transient):
-                return self.extend(cache, blob, part)
-            if part.stat().st_size > furthest:
-                pauses, furthest = list(PAUSES), part.stat().st_size
-            time.sleep(pauses.pop(0))
-        if part.stat().st_size < blob.size:
-            self.extend(cache, blob, part)
 
     def download(self, cache: Cache, blob: Blob) -> Blob:
         """What the registry serves as `blob`, which is kept only if it is that."""
@@ -152,7 +141,7 @@ class _Repository:
             # The second time from the start, since the fault may lie in a part that was here before.
             for _ in range(2):
                 part.touch()
-                self.complete(cache, blob, part)
+                persistently(lambda: self.extend(cache, blob, part), part)
                 found = cache.hash(part, blob.name)
                 if found.sha256 == blob.sha256:
                     return cache.adopt(part, found)
@@ -165,10 +154,10 @@ def _asking(image: Reference, plain: bool) -> Iterator[_Repository]:
     try:
         yield _Repository(image, plain)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        reason = public(str(error)).rstrip(".") or type(error).__name__
+        reason = reason_of(error)
         advice = "Check the network and proxy, or set `mirrors.registry`"
-        if "CERTIFICATE_VERIFY_FAILED" in reason:
-            advice = "Name your CA bundle in SSL_CERT_FILE"
+        if is_untrusted(error):
+            advice = NAME_YOUR_CA
         elif "SSL" in reason:
             advice = f"If it has no TLS, write http://{image.registry} in `mirrors.registry`"
         raise FleetError(f"Cannot reach the registry {image.registry}: {reason}. {advice}.") from None

@@ -1,7 +1,9 @@
-"""A recipe's image, pinned by digest."""
+"""A recipe's image, pinned by digest, and as files for hosts that get it through the controller."""
 
-from ocrfleet.bundle.source import REPIN
+from ocrfleet.bundle.pins import Pin
+from ocrfleet.bundle.source import REPIN, Source
 from ocrfleet.bundle.store import Store
+from ocrfleet.core.artifacts import Blob
 from ocrfleet.core.errors import FleetError
 from ocrfleet.core.images import parse_reference, pull_source
 
@@ -14,7 +16,7 @@ def pinned_image(store: Store, reference: str, arch: str) -> tuple[str, int]:
     key = f"image {image.name}{image.suffix}"
     pin = saved = store.pins.get(key)
     if not pin:
-        from ocrfleet.bundle.registry import look_up
+        from ocrfleet.bundle.origins.registry import look_up
 
         source, plain = pull_source(reference, store.mirrors.registry)
         pin = look_up(parse_reference(source), plain)
@@ -26,3 +28,17 @@ def pinned_image(store: Store, reference: str, arch: str) -> tuple[str, int]:
         )
     store.pins.set(key, pin)
     return f"{image.name}@sha256:{pin.files[0].sha256}", (sizes or {}).get(arch, 0)
+
+
+def image_files(store: Store, image: str, arch: str) -> list[Blob]:
+    """The manifest, config and layers of NAME@sha256:... for `arch`. Pinning them downloads no layer."""
+
+    def obtain(pin: Pin | None) -> Pin:
+        from ocrfleet.bundle.origins.registry import fetch_files, list_files
+
+        if pin:
+            return fetch_files(store.cache, image, store.mirrors.registry, pin)
+        return list_files(image, store.mirrors.registry, arch)
+
+    way_out = "The registry serves other bytes than the digest stands for: name another in `mirrors.registry`."
+    return store.pin(Source(f"image {image} for {arch}", obtain, way_out=way_out)).files

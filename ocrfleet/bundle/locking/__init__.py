@@ -1,0 +1,1 @@
+"""`ocrfleet lock`: resolving a service's package changes, and pinning all else."""

@@ -1,0 +1,1 @@
+"""`ocrfleet bundle`: gathering what goes into a bundle."""

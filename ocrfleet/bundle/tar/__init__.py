@@ -1,0 +1,1 @@
+"""The bundle file: its format, and writing and reading it."""
