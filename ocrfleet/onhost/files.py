@@ -8,11 +8,14 @@ import hashlib
 import json
 import os
 import shutil
+import zlib
 from pathlib import Path
 from typing import Iterator
 
 from .errors import HostError
-from .layout import FORMAT, RUN, Json
+from .layout import FORMAT, RUN, STATE, Json
+
+CHECKED = '{"format": "crc32 '
 
 
 def sha256(data: str | bytes) -> str:
@@ -47,8 +50,31 @@ def write(path: Path, content: str | bytes, mode: int = 0o644, group: str | None
         temporary.chmod(mode)
         temporary.replace(path)
     finally:
-        remove(temporary)
+        with contextlib.suppress(FileNotFoundError):
+            temporary.unlink()
     sync(path.parent)
+
+
+def checksum(text: str) -> str:
+    """A record's beginning. Its key is repeated with the version, so a program without sums keeps no stale one."""
+    return f'{CHECKED}{zlib.crc32(text.encode()):08x}", '
+
+
+def parse(path: Path, text: str) -> Json:
+    content: Json = json.loads(text)
+    version = content.pop("format", FORMAT) if isinstance(content, dict) else None
+    if not isinstance(version, int):
+        raise ValueError("it is no record")
+    if version > FORMAT:
+        raise HostError(f"{path} was written by a newer ocrfleet. Upgrade ocrfleet on the controller")
+    if text.startswith(CHECKED) and not text.startswith(checksum(text[len(checksum("")) :])):
+        raise ValueError("its checksum is wrong")
+    return content
+
+
+def twin(path: Path) -> Path:
+    """The second copy of a record that no deploy could write anew."""
+    return path.with_name(f".{path.name}.twin")
 
 
 def read_json(path: Path) -> Json:
@@ -57,16 +83,27 @@ def read_json(path: Path) -> Json:
     if text is None:
         return {}
     try:
-        content: Json = json.loads(text)
+        return parse(path, text)
     except ValueError as error:
+        with contextlib.suppress(ValueError):
+            return parse(path, read_text(twin(path)) or "")
         raise HostError(f"{path} is damaged ({error}). Delete it, and deploy again") from None
-    if content.pop("format", FORMAT) > FORMAT:
-        raise HostError(f"{path} was written by a newer ocrfleet. Upgrade ocrfleet on the controller")
-    return content
+
+
+def is_damaged(path: Path) -> bool:
+    try:
+        parse(path, read_text(path) or "{}")
+    except ValueError:
+        return True
+    return False
 
 
 def write_json(path: Path, content: Json, mode: int = 0o644) -> None:
-    write(path, json.dumps({"format": FORMAT, **content}), mode)
+    text = json.dumps({"format": FORMAT, **content})[1:]
+    text = checksum(text) + text
+    if STATE in path.parents:
+        write(twin(path), text, mode)
+    write(path, text, mode)
 
 
 def update_json(path: Path, **changes: object) -> None:
@@ -90,8 +127,9 @@ def remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:
-        with contextlib.suppress(FileNotFoundError):
-            path.unlink()
+        for each in (path, twin(path)):
+            with contextlib.suppress(FileNotFoundError):
+                each.unlink()
 
 
 def children(folder: Path) -> list[Path]:

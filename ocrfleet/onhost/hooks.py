@@ -8,7 +8,7 @@ import signal
 import time
 from pathlib import Path
 
-from . import audit, containers, files, gate, golden, journal, pool, slots, switch, system
+from . import audit, containers, files, journal, pool, slots, switch, system
 from .errors import HostError
 from .layout import Json, container_home
 from .replica import ASIDE, FAILED, IN, OUT, QUEUED, STARTING, Replica
@@ -33,7 +33,7 @@ def end_engine() -> None:
     with contextlib.suppress(ProcessLookupError):
         if pid:
             os.kill(pid, signal.SIGTERM)
-            if not system.wait_until(lambda: not is_alive(pid), STOP_SECONDS):
+            if not system.wait_until(lambda: not is_alive(pid), STOP_SECONDS, 0.02):
                 os.kill(pid, signal.SIGKILL)
 
 
@@ -57,6 +57,8 @@ def queue(service: str, device: str) -> None:
         container_home(service).mkdir(mode=0o700, parents=True, exist_ok=True)
     # Before its turn, which the VLM may need for its own start.
     if settings.get("vlm"):
+        from . import gate
+
         system.wait_until(lambda: gate.is_up(settings["vlm"]["origin"]), settings["start_timeout"], 1)
     time.sleep(pause(replica.live.get("failures", 0)))
     system.wait_until(lambda: slots.take(replica, settings), float("inf"), 0.2)
@@ -66,15 +68,18 @@ def queue(service: str, device: str) -> None:
 
 def prove(replica: Replica, settings: Json) -> str | None:
     """Wait for the engine and gate it. Gives a warning, or raises."""
+    # Late, since HTTP doubles the start of a hook, and a restart runs four.
+    from . import gate, golden
+
     pid, timeout = engine_pid(), settings["start_timeout"]
-    if not system.wait_until(lambda: not is_alive(pid) or gate.is_healthy(settings["port"]), timeout, 0.2):
+    if not system.wait_until(lambda: not is_alive(pid) or gate.is_healthy(settings["port"]), timeout, 0.05):
         raise HostError(f"the engine did not answer within start_timeout ({timeout} s)")
     if not is_alive(pid):
         raise HostError("the engine exited while starting")
     fault = gate.misreading(replica.live["instance"], settings, burst=True)
     if fault and settings["gate"]["mode"] == "enforce":
         raise HostError(fault)
-    record = files.read_json(replica.switch_file)
+    record = replica.last_switch
     if switch.is_open(record) and record["phase"] == "switching" and record.get("golden"):
         golden.examine(replica, settings, record["golden"])
     return fault
@@ -90,7 +95,7 @@ def admit(service: str, device: str) -> None:
         replica.note(problem=str(error))
         end_engine()
         raise
-    result = {"passed": not warning, "checked": gate.clock(), "warning": warning, "since": audit.now()}
+    result = {"passed": not warning, "checked": int(time.time()), "warning": warning, "since": audit.now()}
     pool.move(replica, IN, error=None, failures=0, **result)
     print(f"gate: {warning or 'passed'}")
     # A full disk must not keep a sound replica from serving.

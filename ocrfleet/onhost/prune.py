@@ -1,4 +1,4 @@
-"""Deleting what no replica runs and no rollback can need."""
+"""Deleting what no replica runs and no rollback can need, and mending damaged records."""
 
 from __future__ import annotations
 
@@ -7,10 +7,20 @@ from pathlib import Path
 
 from . import containers, files, replica, services, trees
 from .errors import HostError
-from .layout import CANN_VARIABLE, SERVICES
+from .layout import CANN_VARIABLE, SERVICES, STATE
+
+
+def damaged_records() -> list[Path]:
+    """Those that are being read from their second copy."""
+    records = [*STATE.glob("*.json"), *STATE.glob("proxies/*.json"), *SERVICES.glob("*/*.json")]
+    return [path for path in records if files.twin(path).exists() and files.is_damaged(path)]
 
 
 def garbage(root: str, damage: dict[str, str | None]) -> list[Path]:
+    return [*unused(root, damage), *damaged_records()]
+
+
+def unused(root: str, damage: dict[str, str | None]) -> list[Path]:
     """Releases, instances and trees to delete, given each sealed tree's damage."""
     found, in_use, wanted = [], set(), set()
     for folder in files.children(Path(root) / "releases"):
@@ -25,7 +35,7 @@ def garbage(root: str, damage: dict[str, str | None]) -> list[Path]:
                 in_use |= {settings["runtime"], settings["weights"], settings.get("cann")}
         for name, release in services.describe_releases(root, service).items():
             if name in kept:
-                wanted |= {release["runtime"], release["weights"], release.get("env", {}).get(CANN_VARIABLE)}
+                wanted |= {release.get("runtime"), release.get("weights"), release.get("env", {}).get(CANN_VARIABLE)}
         for path in files.children(folder):
             if path.name not in kept:
                 found.append(path)
@@ -41,7 +51,9 @@ def garbage(root: str, damage: dict[str, str | None]) -> list[Path]:
 
 def collect(root: str) -> None:
     with files.locked("host"):
-        for path in garbage(root, trees.survey(root)):
+        for path in damaged_records():
+            files.write_json(path, files.read_json(path), 0o600)
+        for path in unused(root, trees.survey(root)):
             with contextlib.suppress(HostError):
                 containers.forget(path)
             # The seal goes first, so that a half-deleted tree never counts.

@@ -22,6 +22,7 @@ class Replica:
         self.switch_unit = switch_unit(service, self.device)
         self.folder = SERVICES / service / str(device)
         self.switch_file = SERVICES / service / f"switch-{device}.json"
+        self.unsaved_switch_file = RUN / service / f"switch-{device}.unsaved"
         self.drained_file = SERVICES / service / f"drained-{device}.json"
         self.golden_folder = RUN / service / f"golden-{device}"
         self.live_file = RUN / service / f"{device}.json"
@@ -42,10 +43,11 @@ class Replica:
 
     def settings_at(self, link: str) -> Json:
         try:
-            return files.read_json(self.folder / link / "replica.json")
+            settings = files.read_json(self.folder / link / "replica.json")
         except HostError:
             # The next deploy writes the instance again.
             return {}
+        return settings if settings.keys() >= {"port", "direct", "runtime", "weights"} else {}
 
     def trees(self, link: str) -> list[str]:
         settings = self.settings_at(link)
@@ -59,6 +61,19 @@ class Replica:
     def drained(self) -> Json:
         """Who keeps it out of the pool, and why."""
         return files.read_json(self.drained_file)
+
+    @property
+    def last_switch(self) -> Json:
+        return files.read_json(self.unsaved_switch_file) or files.read_json(self.switch_file)
+
+    def record_switch(self, record: Json) -> None:
+        """In memory while the disk is full. After a boot the older record counts, and the replica goes back."""
+        try:
+            files.write_json(self.switch_file, record, 0o600)
+        except OSError:
+            files.write_json(self.unsaved_switch_file, record, 0o600)
+        else:
+            files.remove(self.unsaved_switch_file)
 
     def note(self, **changes: object) -> None:
         files.update_json(self.live_file, **changes)

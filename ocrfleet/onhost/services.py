@@ -20,7 +20,7 @@ STATE_OF_STAGE = {
 
 
 def state_of(each: Replica, live: Json, unit: units.Unit, front: dict[str, dict[str, str]]) -> str:
-    if switch.is_open(files.read_json(each.switch_file)):
+    if switch.is_open(each.last_switch):
         return "switching"
     if each.drained and live.get("stage") != replica.LEAVING:
         return "quarantined" if each.drained["quarantine"] else "drained"
@@ -96,6 +96,8 @@ def commit(service: str, devices: list[int], ledger: Json | None) -> None:
     """A release has completed: what these replicas run now is what a later failure goes back to."""
     for device in devices:
         each = Replica(service, device)
+        if each.unsaved_switch_file.exists():
+            each.record_switch(each.last_switch)
         if each.current and each.current != each.good:
             files.link(each.folder / "good", each.current)
     if ledger:

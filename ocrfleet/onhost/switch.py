@@ -16,6 +16,9 @@ from .replica import ASIDE, FAILED, IN, LEAVING, QUEUED, STARTING, Replica, rele
 
 # Beyond the drain: time for gateways to turn away, and for the engine to obey SIGTERM.
 STOP_MARGIN_SECONDS = 60
+# While one deployer watches. A job goes on trying, and the next deploy may have repaired what it lacked.
+JOB_FAILURES = 3
+_failures_before: dict[str, int] = {}
 
 
 def is_open(record: Json) -> bool:
@@ -35,7 +38,7 @@ def begin(
     With `golden`, the target must also read the pages that golden.stage has put there, within those limits.
     """
     replica = Replica(service, device)
-    if is_open(files.read_json(replica.switch_file)):
+    if is_open(replica.last_switch):
         raise HostError(f"{replica.unit} is already being switched")
     by = files.read_json(HOST_FILE)["deployer"]
     record = {"from": fallback, "to": target, "phase": "switching", "verdict": None, "error": None, "by": by}
@@ -44,7 +47,9 @@ def begin(
     if force:
         replica.note(instance=None)
     files.write(RUN / service / f"switch-{device}", "")
+    # On the disk or not at all, so that a boot finds it.
     files.write_json(replica.switch_file, record, 0o600)
+    files.remove(replica.unsaved_switch_file)
     launch(replica)
 
 
@@ -81,7 +86,7 @@ def outcome(replica: Replica) -> str | None:
             if unit["Job"] in ("", "0") and unit["SubState"] in ("dead", "failed", "auto-restart"):
                 log = system.attempt(["journalctl", "-q", "-o", "cat", "-n", "5", "-u", replica.unit])[1]
                 return str(replica.live.get("error") or f"the unit did not start: {log.strip()}")
-        time.sleep(0.1)
+        time.sleep(0.05)
 
 
 def retire(replica: Replica) -> None:
@@ -137,7 +142,7 @@ def run(service: str, device: str) -> None:
     replica = Replica(service, device)
     # Switches share the host's lock; pruning and healing wait for them.
     with files.locked("host", fcntl.LOCK_SH):
-        record = files.read_json(replica.switch_file)
+        record = replica.last_switch
         if not is_open(record):
             return
         if record["phase"] == "switching":
@@ -154,10 +159,7 @@ def run(service: str, device: str) -> None:
                 close(replica, record, "failed" if record["error"] else "passed")
                 return
             record["phase"] = "reverting"
-            try:
-                files.write_json(replica.switch_file, record, 0o600)
-            except OSError as error:
-                print(f"reverting without a record: {error}")
+            replica.record_switch(record)
         again = attempt(replica, record["from"])
         if again:
             record["error"] += f"\nThe release before it failed too: {again}"
@@ -169,16 +171,30 @@ def close(replica: Replica, record: Json, verdict: str) -> None:
     releases = {end: record[end] and release_of(record[end]) for end in ("from", "to")}
     where = {"service": replica.service, "device": replica.device}
     audit.record(f"switch {verdict}", **where, **releases, by=record["by"], error=record["error"])
-    files.write_json(replica.switch_file, {**record, "phase": "done", "verdict": verdict}, 0o600)
+    replica.record_switch({**record, "phase": "done", "verdict": verdict})
 
 
 def settle_after_reboot(replica: Replica) -> None:
     """A switch that the host's death cut short never passed its gate, so the replica goes back."""
-    record = files.read_json(replica.switch_file)
+    record = replica.last_switch
     if is_open(record) and not is_this_boots(replica):
         if record["from"]:
             point_at(replica, record["from"])
         close(replica, {**record, "error": "the host went down during the switch"}, "reverted")
+
+
+def resume(replica: Replica) -> None:
+    """Get an open switch going again if its job has died, and refuse to wait for one that cannot run."""
+    if not is_this_boots(replica):
+        return settle_after_reboot(replica)
+    job = units.show([replica.switch_unit])[replica.switch_unit]
+    if not units.is_running(job):
+        return launch(replica)
+    if job["SubState"] == "auto-restart":
+        first = _failures_before.setdefault(replica.switch_unit, int(job["NRestarts"]))
+        if int(job["NRestarts"]) - first >= JOB_FAILURES:
+            log = system.attempt(["journalctl", "-q", "-o", "cat", "-n", "4", "-u", replica.switch_unit])[1]
+            raise HostError(f"{replica.switch_unit} keeps failing:\n{log.strip()}")
 
 
 def verdicts(service: str, wait: float) -> dict[str, Json]:
@@ -186,15 +202,12 @@ def verdicts(service: str, wait: float) -> dict[str, Json]:
 
     def records() -> dict[str, Json]:
         paths = Replica(service, 0).folder.parent.glob("switch-*.json")
-        return {path.stem.split("-")[1]: files.read_json(path) for path in paths}
+        return {device: Replica(service, device).last_switch for device in (path.stem.split("-")[1] for path in paths)}
 
     def in_flight() -> list[Replica]:
         return [Replica(service, device) for device, record in records().items() if is_open(record)]
 
     if not system.wait_until(lambda: not in_flight(), wait, 0.05):
         for replica in in_flight():
-            if not is_this_boots(replica):
-                settle_after_reboot(replica)
-            elif not units.is_running(units.show([replica.switch_unit])[replica.switch_unit]):
-                launch(replica)
+            resume(replica)
     return records()

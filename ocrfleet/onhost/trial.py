@@ -62,10 +62,10 @@ def verdict(service: str, device: int) -> Json:
 
 
 def put_back(each: Replica, instance: str) -> str | None:
-    if pool.is_trial(files.read_json(each.switch_file).get("to")):
+    if pool.is_trial(each.last_switch.get("to")):
         # A start that nobody will measure is not worth its minutes.
         system.attempt(["systemctl", "stop", each.switch_unit])
-        record = files.read_json(each.switch_file)
+        record = each.last_switch
         if switch.is_open(record):
             switch.close(each, {**record, "error": "the trial was given up"}, "failed")
     settle(each)

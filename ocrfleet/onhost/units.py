@@ -11,7 +11,7 @@ from . import audit, files, system
 from .layout import SET_ASIDE, UNITS
 
 Unit = Dict[str, str]
-PROPERTIES = "Id,ActiveState,SubState,Job,DropInPaths,NeedDaemonReload,MainPID,InvocationID"
+PROPERTIES = "Id,ActiveState,SubState,Job,DropInPaths,NeedDaemonReload,MainPID,InvocationID,NRestarts"
 
 
 def show(names: Sequence[str]) -> dict[str, Unit]:
