@@ -9,6 +9,7 @@ import typer
 
 from ocrfleet.cli.output import JsonOption, YesOption, print_json
 from ocrfleet.cli.selection import BundleOption, DeviceOption, LimitOption, ServiceOption, chosen_hosts, chosen_services
+from ocrfleet.core.collector import collect_seldom
 from ocrfleet.core.errors import InputError
 from ocrfleet.core.findings import checked_waivers
 
@@ -22,9 +23,17 @@ DeepOption = Annotated[bool, typer.Option("--deep", help="Compare the hash of ev
 
 def use_gevent() -> None:
     """Before pyinfra is imported: unpatched, its timeouts never fire and its hosts take turns."""
+    from importlib import metadata
+
     from gevent import monkey
 
-    monkey.patch_all()
+    # gevent looks for plugins 25 times, and each look reads every installed package's metadata.
+    scan = metadata.entry_points
+    metadata.entry_points = scan().select
+    try:
+        monkey.patch_all()
+    finally:
+        metadata.entry_points = scan
 
 
 def planned(
@@ -35,6 +44,7 @@ def planned(
     deep: bool,
     bundle: Path | None,
 ) -> "Run":
+    collect_seldom()
     use_gevent()
     from ocrfleet.cli import engine
     from ocrfleet.config import load_site

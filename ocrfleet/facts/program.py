@@ -23,33 +23,34 @@ from ocrfleet.onhost.server import MARK
 # The rest of standard input stays for the program. Nothing is written to the host, and no argument holds data.
 COMMAND = "python3 -I -S -B -X utf8 -c 'import sys; exec(sys.stdin.buffer.readline())'"
 
-# It runs the archive that the host has installed if that is ours to the byte, and else asks for it. From memory,
-# since the call may delete that file.
+# It runs the archive that the host has installed if that is ours to the byte, and else asks for it.
 LOADER = """
-import base64, hashlib, importlib.util, io, json, sys, zipfile, zlib
+import json, os, sys
 if sys.version_info < (3, 7):
     sys.exit("python3 is %d.%d, and ocrfleet needs 3.7 or later on hosts" % sys.version_info[:2])
+exec(LOADING)
 try:
-    with open(json.load(open(HOST_FILE))["root"] + AGENT, "rb") as file:
+    program = os.path.realpath(json.load(open(HOST_FILE))["root"] + AGENT)
+    with open(program, "rb") as file:
         archive = file.read()
 except Exception:
-    archive = b""
+    program, archive = os.devnull, b""
 if hashlib.sha256(archive).hexdigest() != HASH:
+    import base64, zlib
     print(REQUEST, flush=True)
     archive = zlib.decompress(base64.b64decode(sys.stdin.buffer.readline()))
-class Loader:
-    read = zipfile.ZipFile(io.BytesIO(archive)).read
-    def find_spec(self, name, path=None, target=None):
-        if name.split(".")[0] == "onhost":
-            return importlib.util.spec_from_loader(name, self, is_package=name == "onhost")
-    def create_module(self, spec):
-        return None
-    def exec_module(self, module):
-        name = module.__name__
-        exec(compile(self.read("onhost/%s.py" % (name[7:] or "__init__")), name, "exec"), module.__dict__)
-sys.meta_path.insert(0, Loader())
+sys.meta_path.insert(0, Importer(archive, program))
 import onhost.server
 onhost.server.main(VERB, json.loads(ARGUMENTS))
+"""
+# The archive's entry point, after the text of `loading`. By its real path, since a deploy may move the link.
+MAIN = """
+import os
+program = os.path.realpath(sys.path.pop(0))
+with open(program, "rb") as file:
+    sys.meta_path.insert(0, Importer(file.read(), program))
+from onhost.__main__ import main
+main()
 """
 # The key of the message with which it asks.
 WANTS_ARCHIVE = "wants_archive"
@@ -67,6 +68,7 @@ def sources() -> dict[str, str]:
 def first_line(verb: str, arguments: Mapping[str, object]) -> bytes:
     """What makes COMMAND call a function of `onhost`."""
     names = {
+        "LOADING": sources()["loading"],
         "HOST_FILE": str(HOST_FILE),
         "AGENT": str(agent_link("/")),
         "HASH": agent_hash(),
@@ -84,6 +86,12 @@ def archive_line() -> bytes:
 
 
 @cache
+def agent_text() -> str:
+    """The archive, as an argument of a call."""
+    return base64.b64encode(agent_archive()).decode()
+
+
+@cache
 def agent_hash() -> str:
     return sha256(agent_archive())
 
@@ -92,10 +100,7 @@ def agent_hash() -> str:
 def agent_archive() -> bytes:
     """The same bytes on every controller: no times, and no compression."""
     files = {f"onhost/{name}.py": text for name, text in sources().items()}
-    # By its real path, since a deploy may move the link while a hook still has modules to import.
-    files["__main__.py"] = (
-        "import os, sys\nsys.path[0] = os.path.realpath(sys.path[0])\nfrom onhost.__main__ import main\nmain()\n"
-    )
+    files["__main__.py"] = sources()["loading"] + MAIN
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, text in files.items():

@@ -7,7 +7,7 @@ import pwd
 import shutil
 from pathlib import Path
 
-from . import files, replica, system
+from . import files, loading, replica, system
 from .errors import HostError
 from .layout import (
     CLIENT_KEY,
@@ -59,9 +59,10 @@ def prepare(root: str, python: str, agent: str) -> None:
             system.run(["useradd", "--system", "--user-group", "-M", "--home-dir", HOMES, "--shell", shell, name])
     ETC.mkdir(exist_ok=True)
     content = base64.b64decode(agent)
-    # Under a new name, since running hooks still import from the old file.
+    # Under a new name, since a hook may be about to read the old file.
     program = agent_link(root).with_name(f"{files.sha256(content)[:12]}.pyz")
     files.write(program, content)
+    files.write(Path(loading.bytecode_path(str(program))), loading.bytecode(content))
     files.link(agent_link(root), program.name)
 
 

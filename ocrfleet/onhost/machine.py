@@ -10,7 +10,8 @@ import re
 import shutil
 import stat
 import sys
-from concurrent.futures import ThreadPoolExecutor
+import sysconfig
+import threading
 from pathlib import Path
 
 from . import distribution, files, firewall, os_packages, processes, system
@@ -30,14 +31,22 @@ def closed_folder(path: Path) -> str | None:
     return next((str(folder) for folder in folders if not folder.stat().st_mode & stat.S_IXOTH), None)
 
 
+def ask_python(candidate: str) -> tuple[str | None, str]:
+    """Its version, and where its Python.h would be."""
+    if is_same(candidate, sys.executable):
+        return "{}.{}".format(*sys.version_info), sysconfig.get_paths()["include"] + "/Python.h"
+    status, output = system.attempt([candidate, "-I", "-S", "-B", "-c", ASK_PYTHON], 20)
+    version, header = json.loads(output.splitlines()[-1]) if status == 0 and output else (None, "")
+    return version, header
+
+
 def find_python(version: str, named: str | None) -> Json | None:
     name = f"python{version}"
     places = [path for place in PYTHON_PLACES for path in sorted(glob.glob(f"{place}/{name}"))]
     for candidate in [named] if named else [*places, system.which(name)]:
         if not candidate or closed_folder(Path(candidate).resolve()):
             continue
-        status, output = system.attempt([candidate, "-I", "-S", "-B", "-c", ASK_PYTHON], 20)
-        found, header = json.loads(output.splitlines()[-1]) if status == 0 and output else (None, "")
+        found, header = ask_python(candidate)
         if found == version:
             headers = os.path.exists(header)
             package = None if headers else os_packages.headers_package(os.path.realpath(candidate))
@@ -88,13 +97,29 @@ def haproxy_version() -> str | None:
     return match.group(1) if match else None
 
 
+def outputs(commands: dict[str, list[str]]) -> Json:
+    """All at once, since a vendor's tool takes seconds. On bare threads, since a pool is slow to import."""
+    results = {}
+
+    def run(name: str) -> None:
+        try:
+            status, output = system.attempt(commands[name], 25)
+        except OSError as error:
+            status, output = 126, f"{commands[name][0]}: {error.strerror}"
+        results[name] = {"status": status, "output": output}
+
+    threads = [threading.Thread(target=run, args=(name,)) for name in commands]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    return {name: results[name] for name in commands}
+
+
 def describe(root: str, wants: Json) -> Json:
     """`wants` names the commands, files, nodes, packages and Pythons that the host's recipes care about."""
     before = processes.owners()
-    with ThreadPoolExecutor() as pool:
-        results = dict(
-            zip(wants["commands"], pool.map(lambda argv: system.attempt(argv, 25), wants["commands"].values()))
-        )
+    commands, manager = outputs(wants["commands"]), os_packages.manager()
     return {
         "arch": os.uname().machine,
         "glibc": glibc(),
@@ -103,8 +128,8 @@ def describe(root: str, wants: Json) -> Json:
         "cpus": sorted(os.sched_getaffinity(1)),
         "system_python": "/usr/bin/python3" if is_same("/usr/bin/python3", sys.executable) else sys.executable,
         "pythons": {version: find_python(version, wants["python"]) for version in wants["pythons"]},
-        "package_manager": os_packages.manager(),
-        "packages": os_packages.installed(wants["packages"].get(os_packages.manager(), [])),
+        "package_manager": manager,
+        "packages": os_packages.installed(wants["packages"].get(manager, [])),
         "tools": {name: system.which(name) for name in ("haproxy", "git", "g++", "clang++", "docker", "podman")},
         "haproxy": haproxy_version(),
         "free_bytes": free_bytes(Path(root)),
@@ -117,7 +142,7 @@ def describe(root: str, wants: Json) -> Json:
         "listeners": processes.listeners(),
         # An engine that the tool listed may have started or stopped meanwhile.
         "owners": {**before, **processes.owners()},
-        "commands": {name: {"status": status, "output": output} for name, (status, output) in results.items()},
+        "commands": commands,
         "files": {name: first_file(patterns) for name, patterns in wants["files"].items()},
         "node_groups": node_groups(wants["nodes"]),
         "blobs": [path.name for path in files.children(Path(root) / "store")],

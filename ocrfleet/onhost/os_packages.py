@@ -31,9 +31,10 @@ def manager() -> str | None:
 
 def installed(names: Sequence[str]) -> list[str]:
     """Those that are there, be it under another name: Ubuntu 24.04 has libglib2.0-0 as libglib2.0-0t64."""
-    if not names or not manager():
+    tool = manager() if names else None
+    if not tool:
         return []
-    if manager() == "dnf":
+    if tool == "dnf":
         return [name for name in names if not system.attempt(["rpm", "-q", "--whatprovides", "--", name])[0]]
     _, output = system.attempt(["dpkg-query", "-W", "-f=${db:Status-Status},${Package},${Provides}\n"])
     rows = [line.split(",") for line in output.splitlines()]

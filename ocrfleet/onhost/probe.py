@@ -4,9 +4,22 @@ from __future__ import annotations
 
 import os
 
-from . import base, files, firewall, heal, lease, machine, proxy, prune, replica, services, trees
+from . import base, files, firewall, lease, machine, proxy, prune, replica, services, trees, units
 from .errors import HostError
-from .layout import HOST_FILE, KEYS, TLS, Json
+from .layout import HEAL_SERVICE, HEAL_TIMER, HOST_FILE, KEYS, TLS, UNITS, Json
+
+
+def healing() -> str | None:
+    """The hash of the two units, "off" if the timer does not run, or nothing when there are none.
+
+    Not in `heal`, whose HTTP client is slow to import.
+    """
+    texts = [files.read_text(UNITS / name) for name in (HEAL_SERVICE, HEAL_TIMER)]
+    if not any(texts):
+        return None
+    timer = units.show([HEAL_TIMER])[HEAL_TIMER]
+    running = timer["ActiveState"] == "active" and timer["UnitFileState"] == "enabled"
+    return files.sha256("".join(text or "" for text in texts)) if running else "off"
 
 
 def state(gauges: bool = False) -> Json:
@@ -27,7 +40,7 @@ def state(gauges: bool = False) -> Json:
         "tls": tls and files.sha256(tls),
         "services": {name: services.describe(root, name) for name in replica.service_names()} if root else {},
         "memory": services.memory_in_use() if gauges else {},
-        "heal": heal.describe(),
+        "heal": healing(),
         "proxies": {name: proxy.describe(name) for name in proxy.names()},
     }
 

@@ -54,11 +54,15 @@ def socket_holders(pids: Iterable[int]) -> dict[str, int]:
 
 
 def listeners() -> list[Json]:
-    before = set(sockets(LISTENING))
+    listening = set(sockets(LISTENING))
     ours, holders = owners(), socket_holders(all_pids())
-    found = []
     # An engine that stopped or started meanwhile must not pass for a stranger.
-    for port, inode in sorted(before & set(sockets(LISTENING))):
+    others = {f"socket:[{inode}]" for _, inode in listening if holders.get(f"socket:[{inode}]") not in ours}
+    if not others <= socket_holders({holders[name] for name in others if name in holders}).keys():
+        # Only in doubt, since the kernel walks its whole table of connections for each look.
+        listening &= set(sockets(LISTENING))
+    found = []
+    for port, inode in sorted(listening):
         pid = holders.get(f"socket:[{inode}]")
         name = (files.read_text(Path(f"/proc/{pid}/comm")) or "").strip()
         unit = ours.get(pid or 0)

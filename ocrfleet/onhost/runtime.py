@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import shutil
 import zipfile
 from pathlib import Path
 from typing import Iterator, Sequence
@@ -19,7 +20,10 @@ class Installer:
         self.root, self.scratch = root, scratch
         with zipfile.ZipFile(store.blob_path(root, wheel)) as archive:
             name = next(name for name in archive.namelist() if name.endswith("/scripts/uv"))
-            files.write(scratch / "uv", archive.read(name), 0o755)
+            # Not flushed: it is large, and gone again before the disk needs to see it.
+            with archive.open(name) as source, open(scratch / "uv", "wb") as program:
+                shutil.copyfileobj(source, program, 1 << 20)
+        (scratch / "uv").chmod(0o755)
 
     def run(self, *arguments: object) -> None:
         env = {"UV_CACHE_DIR": str(self.scratch / "cache"), "UV_LINK_MODE": "hardlink", "TMPDIR": str(self.scratch)}

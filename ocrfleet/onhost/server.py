@@ -16,7 +16,6 @@ import queue
 import sys
 import threading
 import time
-import traceback
 import zlib
 from typing import Any, cast
 
@@ -51,6 +50,8 @@ def answer(verb: str, arguments: Json) -> bool:
         where = f" ({error.filename})" if error.filename else ""
         send({"error": f"{error.strerror or error}{where}"})
     except Exception:
+        import traceback
+
         send({"error": f"{verb} broke. Please report this:\n{traceback.format_exc()}"})
     return False
 

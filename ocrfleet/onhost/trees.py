@@ -8,23 +8,26 @@ import time
 from pathlib import Path
 from typing import Iterator, Mapping, Sequence
 
-from . import containers, files
+from . import containers, files, system
 from .errors import HostError
 
 KINDS = ("runtimes", "weights")
 SEAL = ".ocrfleet-seal.json"
 
 
-def walk(folder: str, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            # Whoever runs the runtime's Python as root leaves bytecode behind, and the engines never read it.
-            if entry.name in (SEAL, "__pycache__"):
-                continue
-            if entry.is_dir(follow_symlinks=False):
-                yield from walk(entry.path, f"{prefix}{entry.name}/")
-            else:
-                yield prefix + entry.name, entry
+def walk(folder: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    waiting = [(folder, "")]
+    while waiting:
+        path, prefix = waiting.pop()
+        with os.scandir(path) as entries:
+            for entry in entries:
+                # Whoever runs the runtime's Python as root leaves bytecode behind, and the engines never read it.
+                if entry.name in (SEAL, "__pycache__"):
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    waiting.append((entry.path, f"{prefix}{entry.name}/"))
+                else:
+                    yield prefix + entry.name, entry
 
 
 def stamp(entry: os.DirEntry[str]) -> list[object]:
@@ -40,6 +43,12 @@ def is_sealed(tree: Path) -> bool:
     return (tree / SEAL).exists()
 
 
+def flush(tree: Path) -> None:
+    """Write out the disk that holds the tree. The host's others may be busy, or a dead network mount."""
+    if system.attempt(["sync", "--file-system", tree], 3600)[0]:
+        os.sync()
+
+
 @contextlib.contextmanager
 def building(tree: Path, blobs: Sequence[str], known: Mapping[str, str] | None = None) -> Iterator[None]:
     """Give an empty folder to fill, then seal it. `known` holds hashes that need no computing."""
@@ -49,7 +58,7 @@ def building(tree: Path, blobs: Sequence[str], known: Mapping[str, str] | None =
         yield
         listing = {name: [*stamp(entry), (known or {}).get(name) or content(entry)] for name, entry in walk(str(tree))}
         # The seal must not reach the disk before what it vouches for.
-        os.sync()
+        flush(tree)
         files.write_json(tree / SEAL, {"blobs": list(blobs), "files": listing})
     except BaseException:
         files.remove(tree)

@@ -7,6 +7,7 @@ from pyinfra.api import State
 from pyinfra.context import ctx_host, ctx_state
 
 from ocrfleet.config import load_site
+from ocrfleet.core.collector import collect_seldom
 from ocrfleet.core.errors import InputError
 from ocrfleet.core.findings import checked_waivers
 from ocrfleet.plan.describe import as_text
@@ -27,6 +28,7 @@ def adopt(run: Run) -> None:
 
 
 def make_run(state: State) -> Run:
+    collect_seldom()
     guards.refuse_flags()
     guards.exit_on_signals()
     site, data = load_site(), ctx_host.get().data

@@ -4,9 +4,13 @@ import json
 import os
 import sys
 import time
-from typing import Any
 
-Json = dict[str, Any]
+# The tools start often, and `typing` would be a third of their time.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+Json = dict[str, "Any"]
 
 FOLDER = "/etc/lab"
 # An engine's command line is this title, ..., its card's index, its memory in MiB. Unlike a file, that can be

@@ -19,7 +19,7 @@ def root(tmp_path, monkeypatch):
     for module in (files, replica):
         monkeypatch.setattr(module, "RUN", tmp_path / "run")
     # It would flush every disk of the machine.
-    monkeypatch.setattr(os, "sync", lambda: None)
+    monkeypatch.setattr(trees, "flush", lambda tree: None)
     return tmp_path / "root"
 
 
