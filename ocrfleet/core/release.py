@@ -1,7 +1,7 @@
 """A release: all that decides how an engine behaves, named by its hash."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from ocrfleet.core.argv import flags_by_name, serve_env, serve_flags
 from ocrfleet.core.artifacts import Runtime, Weights, digest
@@ -41,6 +41,9 @@ class Release(Launchable):
     # What the runtime holds, so that a plan can say what changes.
     packages: dict[str, str]
     patches: dict[str, str]
+
+    def __hash__(self) -> int:
+        return hash((self.runtime, self.weights, *self.flags))
 
     @cached_property
     def id(self) -> str:
@@ -83,6 +86,7 @@ def changed_names(old: Mapping[str, object], new: Mapping[str, object]) -> str:
     return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
 
 
+@lru_cache
 def differences(old: Release, new: Release) -> str:
     """What changes, by name alone: a value may be a secret."""
     named = {

@@ -1,5 +1,6 @@
 """A host as its probe reports it."""
 
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -116,6 +117,7 @@ class Replica(BaseModel):
         return release_of(self.instance) if self.instance else None
 
 
+@lru_cache(4096)
 def release_of(instance: str) -> str:
     return PurePosixPath(instance).parent.name
 

@@ -1,8 +1,8 @@
 """Which replicas go down together."""
 
-from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter, OrderedDict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -39,37 +39,6 @@ def in_order(slots: Sequence[Slot]) -> list[Slot]:
     return [entry[-1] for entry in sorted(ranked, key=lambda entry: entry[:-1])]
 
 
-def next_wave(slots: Sequence[Slot], room: int, proven: Collection[str], pooled: bool) -> list[Slot]:
-    """The replicas to switch now, when `room` more of them may go down.
-
-    Kinds that are not `proven` get one canary each, and nothing moves beside a canary. Unless gateways have
-    `pooled` the hosts, clients talk to each host's own front, so a host keeps a replica wherever it can.
-    """
-    everyone = in_order(slots)
-    queue = [slot for slot in everyone if not slot.aside]
-    if not queue:
-        return everyone
-    canaries = list({slot.kind: slot for slot in reversed(queue) if slot.kind not in proven}.values())[::-1]
-    return pick(canaries, slots, room, pooled) or pick([s for s in queue if s.kind in proven], slots, room, pooled)
-
-
-def pick(candidates: Sequence[Slot], slots: Sequence[Slot], room: int, pooled: bool) -> list[Slot]:
-    serving = Counter(slot.host for slot in slots if slot.ready)
-    wave: list[Slot] = []
-    cards, hosts = set(), set()
-    for slot in candidates:
-        if slot.ready:
-            empties_host = not pooled and serving[slot.host] == 1 and slot.host in hosts
-            if room <= 0 or empties_host or (slot.host, slot.card) in cards:
-                continue
-            room -= 1
-            serving[slot.host] -= 1
-        wave.append(slot)
-        cards.add((slot.host, slot.card))
-        hosts.add(slot.host)
-    return wave
-
-
 @dataclass(frozen=True)
 class Policy:
     """The rules of one service's rollout."""
@@ -80,15 +49,72 @@ class Policy:
     counts_down: bool = True
 
     def wave(self, slots: Sequence[Slot], proven: Collection[str]) -> list[Slot]:
-        down = sum(not slot.ready for slot in slots) if self.counts_down else 0
-        return next_wave(slots, allowance(self.max_unavailable, len(slots)) - down, proven, self.pooled)
+        return Queue(self, slots, proven).next_wave()
 
     def forecast(self, slots: Sequence[Slot], proven: Collection[str]) -> tuple[list[list[Slot]], list[Slot]]:
         """The waves if all goes well, and the replicas that the floor would never let go."""
-        waves, proven = [], set(proven)
-        while wave := self.wave(slots, proven):
+        queue, waves = Queue(self, slots, proven), []
+        while wave := queue.next_wave():
             waves.append(wave)
-            proven |= {slot.kind for slot in wave}
-            moved = {(slot.host, slot.device) for slot in wave}
-            slots = [replace(s, ready=not s.aside, pending=False) if (s.host, s.device) in moved else s for s in slots]
-        return waves, [slot for slot in slots if slot.pending]
+            queue.finish(wave)
+        moved = {(slot.host, slot.device) for wave in waves for slot in wave}
+        return waves, [slot for slot in slots if slot.pending and (slot.host, slot.device) not in moved]
+
+
+class Queue:
+    """The replicas that wait. It keeps its counts from wave to wave, since there may be a wave for each replica."""
+
+    def __init__(self, policy: Policy, slots: Sequence[Slot], proven: Collection[str]) -> None:
+        self.policy, self.proven = policy, set(proven)
+        self.allowed = allowance(policy.max_unavailable, len(slots))
+        self.down = sum(not slot.ready for slot in slots)
+        self.serving = Counter(slot.host for slot in slots if slot.ready)
+        everyone = in_order(slots)
+        self.waiting = OrderedDict(((slot.host, slot.device), slot) for slot in everyone if not slot.aside)
+        self.aside = [slot for slot in everyone if slot.aside]
+        # The first of each kind, with the kind whose last replica comes first in front.
+        firsts = {slot.kind: slot for slot in reversed(self.waiting.values())}
+        self.canaries = list(firsts.values())[::-1]
+
+    def next_wave(self) -> list[Slot]:
+        """Kinds that are not proven get one canary each, and nothing moves beside a canary."""
+        if not self.waiting:
+            return self.aside
+        canaries = [slot for slot in self.canaries if slot.kind not in self.proven]
+        others = (slot for slot in self.waiting.values() if slot.kind in self.proven)
+        return self.pick(canaries, ordered=False) or self.pick(others, ordered=True)
+
+    def pick(self, candidates: Iterable[Slot], ordered: bool) -> list[Slot]:
+        """Unless gateways pool the hosts, clients talk to each host's own front, so a host keeps a replica if it can.
+
+        Among `ordered` candidates, none that is down comes after one that is ready.
+        """
+        room = self.allowed - (self.down if self.policy.counts_down else 0)
+        wave: list[Slot] = []
+        taken: Counter[str] = Counter()
+        cards, hosts = set(), set()
+        for slot in candidates:
+            if slot.ready:
+                if room <= 0 and ordered:
+                    break
+                last = self.serving[slot.host] - taken[slot.host] == 1
+                empties_host = not self.policy.pooled and last and slot.host in hosts
+                if room <= 0 or empties_host or (slot.host, slot.card) in cards:
+                    continue
+                room -= 1
+                taken[slot.host] += 1
+            wave.append(slot)
+            cards.add((slot.host, slot.card))
+            hosts.add(slot.host)
+        return wave
+
+    def finish(self, wave: Sequence[Slot]) -> None:
+        """A wave has gone well."""
+        if not self.waiting:
+            self.aside = []
+        for slot in wave:
+            self.waiting.pop((slot.host, slot.device), None)
+            self.proven.add(slot.kind)
+            gained = (not slot.aside) - slot.ready
+            self.down -= gained
+            self.serving[slot.host] += gained

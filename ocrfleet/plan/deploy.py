@@ -2,11 +2,12 @@
 
 from collections.abc import Collection
 
+from ocrfleet.core.artifacts import Platform
 from ocrfleet.core.compatibility import check_runtime
 from ocrfleet.core.findings import Problem
 from ocrfleet.core.keys import KeySet
 from ocrfleet.core.ledger import Ledger
-from ocrfleet.core.release import release_for
+from ocrfleet.core.release import Release, release_for
 from ocrfleet.core.site import Service, Site
 from ocrfleet.core.snapshot import Snapshot
 from ocrfleet.onhost.layout import GATEWAY, proxy_unit
@@ -26,13 +27,16 @@ class DeployPlanner:
         self.waived = set(waived)
         self.plan = upkeep.start_plan(survey)
         self.fits: list[Fit] = []
+        self.fits_on: dict[str, list[Fit]] = {host: [] for host in survey.snapshots}
+        self.members = {name: set(hosts) for name, hosts in site.members.items()}
+        self.releases: dict[tuple[str, Platform, str | None, str | None], tuple[Release, list[Problem]]] = {}
         # Services whose departures are put off.
         self.waiting: set[str] = set()
         # The OS packages that each host gets from the user's files.
         self.lacking: dict[str, list[str]] = {}
 
     def services_on(self, host: str) -> list[Service]:
-        return [self.site.services[name] for name in self.survey.services if host in self.site.members[name]]
+        return [self.site.services[name] for name in self.survey.services if host in self.members[name]]
 
     def waived_on(self, host: str, services: Collection[Service]) -> set[str]:
         return {*self.waived, *self.site.settings(host).waive, *(name for each in services for name in each.waive)}
@@ -62,6 +66,7 @@ class DeployPlanner:
                 deferred = cann.deferred(self.site, fit)
                 self.plan.report(host, [each for each in fit.findings if each not in deferred], service.name)
                 self.fits.append(fit)
+                self.fits_on[host].append(fit)
 
     def complete(self, artifacts: Artifacts, keys: KeySet) -> None:
         """The changes. This may download what is not pinned yet, to learn its hash."""
@@ -77,14 +82,14 @@ class DeployPlanner:
             if self.services_on(host):
                 upkeep.plan_healing(self.plan, host, self.site, snapshot)
             for name, installed in snapshot.services.items():
-                if host not in self.site.members.get(name, ()) and name not in self.waiting:
+                if host not in self.members.get(name, ()) and name not in self.waiting:
                     upkeep.plan_retirement(self.plan, host, name, installed.replicas, whole=True)
             self.plan_firewall(host, snapshot)
             upkeep.plan_pruning(self.plan, host, self.site.root, snapshot)
             self.check_disk(host, snapshot)
 
     def plan_firewall(self, host: str, snapshot: Snapshot) -> None:
-        fits = [fit for fit in self.fits if fit.host == host and fit.usable]
+        fits = [fit for fit in self.fits_on[host] if fit.usable]
         ports = {port for fit in fits for port in firewall.service_ports(fit.service, len(fit.chosen))}
         if host in self.site.gateways:
             ports |= {route.port for route in self.routes(snapshot).values()}
@@ -92,7 +97,7 @@ class DeployPlanner:
         self.plan.report(host, host_checks.unwaived(problems, self.waived_on(host, self.services_on(host))))
         # What this run does not bring wholly into line may go on using the ports that it has.
         settled = {fit.service.name for fit in fits if fit.usable == fit.chosen}
-        settled |= {name for name in snapshot.services if host not in self.site.members.get(name, ())}
+        settled |= {name for name in snapshot.services if host not in self.members.get(name, ())}
         others = snapshot.services.keys() - (settled - self.waiting)
         firewall.plan_closing(self.plan, host, snapshot, ports | firewall.installed_ports(snapshot, others))
 
@@ -121,7 +126,7 @@ class DeployPlanner:
         if service.engine != "vllm" and any(self.plan.calls.get((host, Phase.RELEASE)) for host in targets):
             self.plan.notes.append(f"{service.name} fetches any URL that a client names")
         if self.survey.covers(service.hosts):
-            staying = ledger.roster if service.name in self.waiting else service.hosts
+            staying = set(ledger.roster if service.name in self.waiting else service.hosts)
             roster = {host: count for host, count in ledger.roster.items() if host in staying}
             for fit in fits:
                 serving = {*fit.usable, *fit.snapshot.service(service.name).replicas}
@@ -157,18 +162,22 @@ class DeployPlanner:
     def plan_host(self, fit: Fit, artifacts: Artifacts) -> Target:
         service, snapshot, root = fit.service.on(fit.snapshot.machine.arch), fit.snapshot, self.site.root
         runtime, weights = artifacts.runtime(service, fit.platform), artifacts.weights(service)
-        vlm = upstream_of(service, self.site, self.survey.address)
-        release = release_for(service, runtime, weights, containers.engine_for(service, snapshot.machine), vlm)
+        engine = containers.engine_for(service, snapshot.machine)
         own_cann = cann.plan_tree(self.plan, self.site, fit, artifacts)
-        release = cann.using(release, own_cann)
-        problems = host_checks.unwaived(check_runtime(service, runtime), self.waived_on(fit.host, [service]))
-        self.plan.report(fit.host, problems, service.name)
+        kind = service.name, fit.platform, engine, own_cann
+        if kind not in self.releases:
+            release = release_for(
+                service, runtime, weights, engine, upstream_of(service, self.site, self.survey.address)
+            )
+            self.releases[kind] = cann.using(release, own_cann), list(check_runtime(service, runtime))
+        release, problems = self.releases[kind]
+        self.plan.report(fit.host, host_checks.unwaived(problems, self.waived_on(fit.host, [service])), service.name)
         setting = Setting(
             service=service.name,
             release=release,
             root=root,
             runtime=staging.tree_path(root, "runtimes", release.runtime, snapshot),
-            weights=staging.tree_path(root, "weights", weights.id, snapshot),
+            weights=staging.tree_path(root, "weights", release.weights, snapshot),
             base_port=fit.base_port,
             snapshot=snapshot,
             hardware=fit.hardware,

@@ -1,7 +1,10 @@
 """An instance: a release fitted to one device of one host, as a launcher, a unit and the hooks' settings."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache, lru_cache, partial
+from typing import NamedTuple
 
 from ocrfleet.core.accelerators import ACCELERATORS, Hardware, Launch
 from ocrfleet.core.artifacts import digest
@@ -49,13 +52,64 @@ class Setting:
 
     def instances(self, chosen: list[int], usable: list[int]) -> dict[int, Instance]:
         """Ports count the `chosen` devices, so that a sick card moves no other's."""
-        cpus = cpu_sets(list(self.hardware.devices), self.hardware.near_cpus, self.snapshot.machine.cpus)
-        return {number: self.instance(number, chosen.index(number), cpus.get(number)) for number in usable}
+        machine, accelerator = self.snapshot.machine, ACCELERATORS[self.release.accelerator]
+        cpus = cpu_sets(list(self.hardware.devices), self.hardware.near_cpus, machine.cpus)
+        on_host = partial(
+            Blueprint,
+            service=self.service,
+            release=self.release,
+            folder=self.folder,
+            runtime=self.runtime,
+            weights=self.weights,
+            cann=self.cann,
+            base_port=self.base_port,
+            agent=agent_command(self.root, self.snapshot),
+            mounts=mounted_paths(self.root, self.snapshot),
+            groups=tuple(machine.node_groups),
+        )
+        instances = {}
+        for number in usable:
+            device = self.hardware.devices[number]
+            launch = accelerator.launch(machine, number, device)
+            blueprint = on_host(
+                number=number,
+                place=chosen.index(number),
+                card=device.card,
+                kind=f"{device.name} on {machine.arch}",
+                cpus=cpus.get(number),
+                flags=fitted_flags(self.release, self.hardware, number),
+                launch=replace(launch, scripts=[[f"{self.cann}/{layout.CANN_SCRIPT}"]]) if self.cann else launch,
+            )
+            instances[number] = rendered(blueprint)
+        return instances
 
-    def engine_files(self, number: int, port: int, launch: Launch, cpus: str | None) -> dict[str, str]:
+
+class Blueprint(NamedTuple):
+    """All that an instance is made from. Hosts that are alike have equal ones, which are rendered once."""
+
+    service: str
+    release: Release
+    folder: str
+    runtime: str
+    weights: str
+    cann: str | None
+    base_port: int
+    agent: str
+    mounts: str
+    groups: tuple[str, ...]
+    number: int
+    # Its place among the service's devices on the host.
+    place: int
+    card: int
+    kind: str
+    cpus: str | None
+    flags: tuple[str, ...]
+    launch: Launch
+
+    def engine_files(self, port: int) -> dict[str, str]:
         """The launcher, and the configuration that its engine reads."""
-        release, container = self.release, self.release.container
-        command = engine_command(self.service, number, release, self.hardware, self.weights, port)
+        release, container, number, launch = self.release, self.release.container, self.number, self.launch
+        command = fitted_command(self.service, number, release, self.flags, self.weights, port)
         home = str(layout.container_home(self.service) if container else layout.HOMES / self.service)
         # The runtime is read-only, so bytecode is kept with the other caches.
         env = {"HOME": home, "PYTHONPYCACHEPREFIX": f"{home}/bytecode", "PYTHONUNBUFFERED": "1"}
@@ -73,22 +127,19 @@ class Setting:
         )
         if not container:
             return {"launch": script, **command.files}
-        trees = self.runtime, self.weights
+        trees, cpus = (self.runtime, self.weights), self.cpus
         outside = containers.launcher(self.service, number, container, launch, trees, cpus, key=bool(release.vlm))
         return {"launch": outside, "inside": script, **command.files}
 
-    def instance(self, number: int, index: int, cpus: str | None) -> Instance:
-        release, machine, device = self.release, self.snapshot.machine, self.hardware.devices[number]
-        launch = ACCELERATORS[release.accelerator].launch(machine, number, device)
-        if self.cann:
-            launch = replace(launch, scripts=[[f"{self.cann}/{layout.CANN_SCRIPT}"]])
+    def instance(self) -> Instance:
+        release, number, launch = self.release, self.number, self.launch
         direct_port = release.direct_port
-        port = loopback_port(self.base_port, number) if direct_port is None else direct_port + index
+        port = loopback_port(self.base_port, number) if direct_port is None else direct_port + self.place
         settings: layout.Json = {
             "format": layout.FORMAT,
             "port": port,
             "direct": direct_port is not None,
-            "card": device.card,
+            "card": self.card,
             "runtime": self.runtime,
             "weights": self.weights,
             **({"cann": self.cann} if self.cann else {}),
@@ -106,27 +157,39 @@ class Setting:
             "replica.service",
             service=self.service,
             device=number,
-            agent=agent_command(self.root, self.snapshot),
-            root=mounted_paths(self.root, self.snapshot),
+            agent=self.agent,
+            root=self.mounts,
             home=layout.HOMES / self.service,
-            groups=machine.node_groups if launch.env else [],
-            cpus=cpus,
+            groups=self.groups if launch.env else [],
+            cpus=self.cpus,
             before=launch.before,
             low_port=port < 1024,
             container=settings["container"],
             client_key=bool(release.vlm),
         )
-        files = self.engine_files(number, port, launch, cpus)
+        files = self.engine_files(port)
         files |= {"unit": unit, "replica.json": json.dumps(settings, sort_keys=True)}
-        kind = f"{device.name} on {machine.arch}"
-        return Instance(f"{self.folder}/{number}-{digest(files)}", files, device.card, port, kind)
+        return Instance(f"{self.folder}/{number}-{digest(files)}", files, self.card, port, self.kind)
+
+
+rendered = lru_cache(4096)(Blueprint.instance)
+
+
+def fitted_flags(release: Release, hardware: Hardware, number: int) -> tuple[str, ...]:
+    alone = len(hardware.devices) == 1
+    return tuple(ACCELERATORS[release.accelerator].fitted_flags(release.flags, hardware.devices[number], alone))
+
+
+def fitted_command(
+    service: str, number: int, release: Release, flags: Sequence[str], weights: str, port: int
+) -> Command:
+    folder = containers.INSTANCE if release.container else f"{layout.SERVICES}/{service}/{number}/current"
+    address = "127.0.0.1" if release.direct_port is None else "0.0.0.0"
+    return command(release, list(flags), weights, folder, address, port)
 
 
 def engine_command(service: str, number: int, release: Release, hardware: Hardware, weights: str, port: int) -> Command:
-    alone = len(hardware.devices) == 1
-    flags = ACCELERATORS[release.accelerator].fitted_flags(release.flags, hardware.devices[number], alone)
-    folder = containers.INSTANCE if release.container else f"{layout.SERVICES}/{service}/{number}/current"
-    return command(release, flags, weights, folder, "127.0.0.1" if release.direct_port is None else "0.0.0.0", port)
+    return fitted_command(service, number, release, fitted_flags(release, hardware, number), weights, port)
 
 
 def mounted_paths(root: str, snapshot: Snapshot) -> str:
@@ -135,5 +198,8 @@ def mounted_paths(root: str, snapshot: Snapshot) -> str:
     return root if real in (None, root) else f"{root} {json.dumps(real, ensure_ascii=False).replace('%', '%%')}"
 
 
+_agent_link = cache(layout.agent_link)
+
+
 def agent_command(root: str, snapshot: Snapshot) -> str:
-    return f"{snapshot.unit_python} -I -S {layout.agent_link(root)}"
+    return f"{snapshot.unit_python} -I -S {_agent_link(root)}"

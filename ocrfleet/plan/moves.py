@@ -1,7 +1,8 @@
 """Which replicas of a service must be switched, why, and in which waves."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ocrfleet.core.findings import Problem
 from ocrfleet.core.ledger import Ledger, newest_ledger
@@ -23,6 +24,13 @@ class Target:
     chosen: list[int]
     instances: dict[int, Instance]
     stale: dict[str, str]
+    reasons: dict[str, str] = field(default_factory=dict)
+
+    def changes_from(self, release: str) -> str:
+        if release not in self.reasons:
+            old = self.setting.snapshot.service(self.setting.service).releases.get(release)
+            self.reasons[release] = differences(old, self.setting.release) if old else "another release"
+        return self.reasons[release]
 
 
 def stage_target(
@@ -49,9 +57,8 @@ def why_move(replica: Replica | None, instance: Instance, target: Target) -> tup
     setting = target.setting
     if replica is None or replica.instance is None:
         return "start", "new"
-    old = setting.snapshot.service(setting.service).releases.get(replica.release or "")
     if replica.release != setting.release.id:
-        return "restart", differences(old, setting.release) if old else "another release"
+        return "restart", target.changes_from(replica.release or "")
     if replica.instance != instance.path:
         return "restart", damage_of(replica, setting.snapshot) or "changed port, cores, groups or unit"
     edited = [path for path in target.stale if path.startswith(f"{instance.path}/")]
@@ -113,14 +120,15 @@ def add_bystanders(rollout: Rollout, host: str, survey: Survey, ledger: Ledger) 
         rollout.slots += [Slot(host, number, replica.ready) for number, replica in replicas.items()]
 
 
-def commit_call(target: Target, ledger: Ledger, whole: bool) -> Call | None:
+def commit_call(target: Target, ledger: Ledger, stored: Mapping[str, object], whole: bool) -> Call | None:
+    """`stored` is the ledger as JSON. It names every host, so all share one copy."""
     service = target.setting.service
     installed = target.setting.snapshot.service(service)
     recorded = {number: replica.good for number, replica in installed.replicas.items()}
     completed = target.instances if whole else {}
     if installed.ledger == ledger and all(recorded.get(n) == each.path for n, each in completed.items()):
         return None
-    arguments = {"service": service, "devices": list(completed), "ledger": ledger.model_dump()}
+    arguments = {"service": service, "devices": list(completed), "ledger": stored}
     return Call(f"record the release {target.setting.release.id} of {service}", "services.commit", arguments)
 
 
@@ -130,10 +138,10 @@ def downtime(rollout: Rollout, direct: bool, whole: bool) -> list[str]:
     hosts = list(dict.fromkeys(slot.host for slot in restarts))
     if restarts and direct:
         return [f"{rollout.service}: with expose: direct, each replica's port is down while it restarts"]
-    serving = [slot.host for slot in rollout.slots if (slot.ready or slot.pending) and not slot.aside]
-    if restarts and len(serving) == 1 and whole:
+    serving = Counter(slot.host for slot in rollout.slots if (slot.ready or slot.pending) and not slot.aside)
+    if restarts and serving.total() == 1 and whole:
         return [f"{rollout.service} has one replica, so it is down while that restarts"]
-    alone = [] if rollout.policy.pooled else [host for host in hosts if serving.count(host) == 1]
+    alone = [] if rollout.policy.pooled else [host for host in hosts if serving[host] == 1]
     return [f"{host} has one replica and no gateway, so its address is down while that restarts" for host in alone]
 
 
@@ -158,13 +166,13 @@ def plan_rollout(
     hosts = fleet.members[service]
     before, whole = service_ledger(service, hosts, survey), survey.covers(hosts)
     policy = Policy(fleet.rollout.max_unavailable, pooled=bool(fleet.gateways), counts_down="floor" not in waived)
-    rollout = Rollout(service, policy)
+    rollout, stored = Rollout(service, policy), after.model_dump()
     for host in hosts:
         if host not in targets:
             add_bystanders(rollout, host, survey, before)
             continue
         add_replicas(rollout, host, targets[host], before, whole)
-        if commit := commit_call(targets[host], after, whole):
+        if commit := commit_call(targets[host], after, stored, whole):
             rollout.commits[host] = commit
     settings = [target.setting for target in targets.values()]
     direct = any(each.release.direct_port for each in settings)

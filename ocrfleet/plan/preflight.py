@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from ocrfleet.core.accelerators import ACCELERATORS, Hardware
 from ocrfleet.core.artifacts import Platform
@@ -34,14 +35,14 @@ class Fit:
         known = [each for each in self.problems if each.scope == "device" and each.device in self.drained]
         return [replace(each, scope="warning") if each in known else each for each in self.problems]
 
-    @property
+    @cached_property
     def usable(self) -> list[int]:
         if any(problem.scope == "host" for problem in self.problems):
             return []
         sick = {problem.device for problem in self.problems if problem.scope == "device"}
         return [number for number in self.chosen if number in self.hardware.devices and number not in sick]
 
-    @property
+    @cached_property
     def platform(self) -> Platform:
         machine = self.snapshot.machine
         cards = [self.hardware.devices[number].compute_capability for number in self.usable]
@@ -50,7 +51,7 @@ class Fit:
             glibc=wheel_glibc(self.service, machine.glibc),
             python=self.service.python,
             chip=next((self.hardware.devices[number].generation for number in self.usable), None),
-            compute_capability=min(filter(None, cards), key=version_key, default=None),
+            compute_capability=min(filter(None, dict.fromkeys(cards)), key=version_key, default=None),
         )
 
     @property

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ocrfleet.core.artifacts import digest
 from ocrfleet.core.placement import loopback_port
@@ -12,7 +13,7 @@ from ocrfleet.onhost.files import sha256
 from ocrfleet.onhost.layout import GATEWAY
 from ocrfleet.plan.instances import agent_command
 from ocrfleet.plan.model import Call, Survey
-from ocrfleet.plan.render import render
+from ocrfleet.plan.render import render, render_once
 
 # vLLM's usual max-num-seqs. More requests than that wait in the proxy, where any replica can take them.
 DEFAULT_CONCURRENCY = 256
@@ -71,7 +72,7 @@ def install_call(
     keyless: Collection[int],
 ) -> Call | None:
     haproxy = snapshot.machine.tools["haproxy"] or "/usr/sbin/haproxy"
-    unit = render("proxy.service", name=name, root=root, agent=agent_command(root, snapshot), haproxy=haproxy)
+    unit = render_once("proxy.service", name=name, root=root, agent=agent_command(root, snapshot), haproxy=haproxy)
     found = snapshot.proxies.get(name)
     if not found:
         reason = "new"
@@ -95,13 +96,19 @@ def install_call(
     return Call(f"configure {what} ({reason}){note}", "proxy.install", arguments)
 
 
+@lru_cache
+def front_config(base_port: int, count: int, **values: object) -> str:
+    return render("front.cfg", ports={number: loopback_port(base_port, number) for number in range(count)}, **values)
+
+
 def front_call(
     service: Service, devices: Collection[int], base_port: int, root: str, snapshot: Snapshot, tls: Certificate
 ) -> Call | None:
     concurrency = PIPELINE_CONCURRENCY if service.engine == "pipeline" else service.serve.get("max-num-seqs")
     count = max(LISTED_DEVICES, max(devices, default=0) + 1)
-    config = render(
-        "front.cfg",
+    config = front_config(
+        base_port,
+        count,
         name=service.name,
         engine=service.engine,
         api_key=service.api_key,
@@ -109,7 +116,6 @@ def front_call(
         tls=tls.enabled,
         max_body_mb=service.max_body_mb,
         concurrency=concurrency if isinstance(concurrency, int) and concurrency > 0 else DEFAULT_CONCURRENCY,
-        ports={number: loopback_port(base_port, number) for number in range(count)},
     )
     keyless = [] if service.api_key else [service.port]
     return install_call(service.name, config, {"ports": [service.port]}, root, snapshot, tls, keyless)

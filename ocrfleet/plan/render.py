@@ -1,7 +1,7 @@
 """Our Jinja2 templates."""
 
 import shlex
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -32,3 +32,7 @@ def environment() -> Environment:
 
 def render(template: str, **values: object) -> str:
     return environment().get_template(f"{template}.j2").render(values)
+
+
+# For what most hosts have alike. The values must be hashable.
+render_once = lru_cache(typed=True)(render)

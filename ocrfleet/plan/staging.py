@@ -1,16 +1,17 @@
 """What must be on a host before a release can start there. None of it touches what is serving."""
 
-import base64
 import itertools
 import json
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from ocrfleet.core.artifacts import Blob, Runtime, Weights
 from ocrfleet.core.images import pull_source
+from ocrfleet.core.release import Release
 from ocrfleet.core.site import Site
 from ocrfleet.core.sizes import size
 from ocrfleet.core.snapshot import Snapshot
-from ocrfleet.facts.program import agent_archive, agent_hash
+from ocrfleet.facts.program import agent_hash, agent_text
 from ocrfleet.onhost.files import sha256
 from ocrfleet.onhost.layout import FORMAT
 from ocrfleet.plan.artifacts import Artifacts
@@ -22,6 +23,8 @@ from ocrfleet.plan.preflight import Fit
 # How many times its size a file takes beside itself, by its ending. Wheels and layers unpack to between two and three
 # times theirs, and Podman copies a layer first.
 UNPACKED = {".whl": 3, ".layer": 4, ".conda": 6, ".tar.bz2": 4}
+# Hosts that are alike get the same files.
+text_hash = lru_cache(4096)(sha256)
 
 
 def tree_path(root: str, kind: str, name: str, snapshot: Snapshot) -> str:
@@ -52,7 +55,7 @@ def prepare_call(root: str, snapshot: Snapshot) -> Call | None:
     if snapshot.agent == agent_hash() and snapshot.python:
         return None
     summary = "update ocrfleet's own program" if snapshot.root else f"make ocrfleet's users, and its folders in {root}"
-    arguments = {"root": root, "python": snapshot.unit_python, "agent": base64.b64encode(agent_archive()).decode()}
+    arguments = {"root": root, "python": snapshot.unit_python, "agent": agent_text()}
     return Call(summary, "base.prepare", arguments)
 
 
@@ -89,13 +92,17 @@ def weights_call(setting: Setting, weights: Weights) -> Call:
     return Call(f"place the weights {weights.id} (sends {sent})", "weights.place", arguments, tuple(weights.files))
 
 
+@lru_cache
+def release_file(release: Release) -> str:
+    return json.dumps({"format": FORMAT, **release.model_dump(mode="json")}, sort_keys=True)
+
+
 def stale_files(setting: Setting, instances: Iterable[Instance]) -> dict[str, str]:
     """The release's small files that are missing or differ."""
     found = setting.snapshot.service(setting.service).files
-    release = json.dumps({"format": FORMAT, **setting.release.model_dump(mode="json")}, sort_keys=True)
     wanted = {f"{each.path}/{name}": text for each in instances for name, text in each.files.items()}
-    wanted[f"{setting.folder}/release.json"] = release
-    stale = {path: text for path, text in wanted.items() if found.get(path) != sha256(text)}
+    wanted[f"{setting.folder}/release.json"] = release_file(setting.release)
+    stale = {path: text for path, text in wanted.items() if found.get(path) != text_hash(text)}
     # By name alone, since another version of Pillow draws other bytes.
     if f"{setting.folder}/pages.json" not in found:
         gate = setting.release.gate
@@ -105,7 +112,7 @@ def stale_files(setting: Setting, instances: Iterable[Instance]) -> dict[str, st
 
 def stage_item(path: str, text: str, known: Mapping[str, str]) -> dict[str, str]:
     """What another release has, such as the gate's pages, is copied on the host."""
-    like = known.get(sha256(text))
+    like = known.get(text_hash(text))
     return {"path": path, "like": like} if like else {"path": path, "text": text}
 
 

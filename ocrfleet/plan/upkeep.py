@@ -10,7 +10,7 @@ from ocrfleet.onhost.files import sha256
 from ocrfleet.plan import host_checks, staging
 from ocrfleet.plan.instances import agent_command
 from ocrfleet.plan.model import Call, Phase, Plan, Survey
-from ocrfleet.plan.render import render
+from ocrfleet.plan.render import render_once
 
 
 def start_plan(survey: Survey) -> Plan:
@@ -34,8 +34,8 @@ def plan_keys(plan: Plan, host: str, snapshot: Snapshot, keys: KeySet) -> None:
 
 
 def plan_healing(plan: Plan, host: str, site: Site, snapshot: Snapshot) -> None:
-    service = render("heal.service", agent=agent_command(site.root, snapshot))
-    timer = render("heal.timer", interval=site.heal.interval)
+    service = render_once("heal.service", agent=agent_command(site.root, snapshot))
+    timer = render_once("heal.timer", interval=site.heal.interval)
     if site.heal.interval and snapshot.heal != sha256(service + timer):
         summary = f"repeat the gate every {site.heal.interval} s"
         plan.add(host, Phase.FRONT_UPDATE, Call(summary, "heal.install", {"service": service, "timer": timer}))

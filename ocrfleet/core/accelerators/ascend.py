@@ -91,7 +91,9 @@ class Ascend(Accelerator):
         cann, nnal = installed_version(machine, "cann"), installed_version(machine, "nnal")
         if not cann or not machine.files["cann-env"]:
             problem = f"CANN is not in {HOME}, and {service.recipe} needs {wanted or 'it'}"
-            yield Problem("cann-version", "run", problem, "Install it, name its .run files under cann: in the site file")
+            yield Problem(
+                "cann-version", "run", problem, "Install it, name its .run files under cann: in the site file"
+            )
         elif wanted and is_untried_cann(cann, wanted):
             problem = f"CANN is {cann}, which is newer than the {wanted} that {service.recipe} is made for"
             yield Problem("cann-version", "warning", problem, UNTRIED)

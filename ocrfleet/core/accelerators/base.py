@@ -37,6 +37,9 @@ class Launch:
     container_options: dict[str, list[str]] = field(default_factory=lambda: {"docker": [], "podman": []})
     container_mounts: list[str] = field(default_factory=list)
 
+    def __hash__(self) -> int:
+        return hash(frozenset(self.env.items()))
+
 
 class Accelerator(ABC):
     # What the probe runs, reads (the first match of the globs), and finds the groups of.
