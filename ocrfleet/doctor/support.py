@@ -13,6 +13,7 @@ from typing import Any
 from ocrfleet.core.errors import InputError
 from ocrfleet.core.site import Site
 from ocrfleet.diagnosis import redact
+from ocrfleet.diagnosis.redaction import MASK, without_secrets
 from ocrfleet.doctor.evidence import Evidence
 from ocrfleet.doctor.explain import Explanation
 from ocrfleet.facts import passwords
@@ -35,13 +36,23 @@ def secrets_of(site: Site, evidence: Evidence, key: str | None) -> set[str]:
     return {value for value in values - {"127.0.0.1"} if len(value) >= SHORTEST_SECRET} | given
 
 
-def cleaned(value: Any, secrets: Collection[str]) -> Any:
+def names_a_secret(name: object) -> bool:
+    """As a log's `NAME=value` would be judged. In JSON the two stand apart."""
+    return isinstance(name, str) and without_secrets(f"{name}=value").endswith(f"={MASK}")
+
+
+def cleaned(value: Any, secrets: Collection[str], hidden: bool = False) -> Any:
     if isinstance(value, dict):
-        return {name: cleaned(each, secrets) for name, each in value.items() if name not in ("keys", "cursor")}
+        kept = {name: each for name, each in value.items() if name not in ("keys", "cursor")}
+        return {name: cleaned(each, secrets, hidden or names_a_secret(name)) for name, each in kept.items()}
     if isinstance(value, list):
-        return [cleaned(each, secrets) for each in value]
+        # A flag's value is the next word.
+        after = [str(word).startswith("--") and names_a_secret(word) for word in ("", *value)]
+        return [cleaned(each, secrets, hidden or flag) for each, flag in zip(value, after, strict=False)]
+    if hidden and not isinstance(value, bool | None):
+        return MASK
     if isinstance(value, str):
-        return "\n".join(redact(line, secrets) for line in value.split("\n"))
+        return redact(value, secrets)
     return value
 
 
@@ -62,6 +73,9 @@ def write_bundle(path: Path, site: Site, evidence: Evidence, findings: list[Expl
             open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file,
             tarfile.open(fileobj=file, mode="w:gz") as archive,
         ):
+            # The mode above applies only to a new file.
+            if path.is_file():
+                path.chmod(0o600)
             for name, content in contents.items():
                 data = json.dumps(cleaned(content, secrets), indent=1, ensure_ascii=False).encode(errors="replace")
                 member = tarfile.TarInfo(f"ocrfleet-support/{name}")
