@@ -4,11 +4,12 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 
 from ocrfleet.bench import judging
 from ocrfleet.bench.results import FleetSeries, ReplicaSeries, Result, ServiceResult
-from ocrfleet.bench.workload import CHAT_ROUTE, MOST_CLIENTS, Pages, Sweep, path_of
+from ocrfleet.bench.workload import MOST_CLIENTS, Pages, Sweep, path_of
 from ocrfleet.core.accelerators import ACCELERATORS
 from ocrfleet.core.errors import FleetError
 from ocrfleet.core.site import Service, Site
 from ocrfleet.core.snapshot import Snapshot
+from ocrfleet.core.status import CHAT_ROUTE
 from ocrfleet.facts import remote
 from ocrfleet.ocr.discovery import discover
 from ocrfleet.onhost import load, measuring

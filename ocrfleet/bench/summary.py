@@ -1,13 +1,9 @@
 """A result in words and rows, for the terminal and the report alike."""
 
 from ocrfleet.bench.results import Series, ServiceResult, Step, Trials
+from ocrfleet.core.printable import blanked
 
 HEADERS = ["CONCURRENCY", "PAGES/S", "P50", "P90", "P99", "ERRORS", "LOOPS", "CUT OFF"]
-
-
-def printable(text: str) -> str:
-    """A model's answer may be in an error, and must not steer the terminal."""
-    return "".join(each if each.isprintable() else " " for each in text)
 
 
 def figure(value: float | None) -> str:
@@ -60,7 +56,8 @@ def findings(result: ServiceResult) -> list[str]:
         lines.append("No card is slow.")
     if failures := sum(each.failures for each in result.series):
         lines.append(f"{failures} answers failed, looped or were cut off, and do not count as pages.")
-    return [printable(line) for line in [*lines, *result.notes]]
+    # A model's answer may be in an error.
+    return [blanked(line) for line in [*lines, *result.notes]]
 
 
 def site_lines(result: ServiceResult) -> list[str]:

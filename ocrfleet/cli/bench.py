@@ -11,6 +11,7 @@ from ocrfleet.cli.output import JsonOption, YesOption, confirm, print_json, prin
 from ocrfleet.cli.selection import BundleOption, DeviceOption, LimitOption, ServiceOption, chosen_hosts, chosen_services
 from ocrfleet.core.errors import InputError
 from ocrfleet.core.findings import checked_waivers
+from ocrfleet.core.printable import blanked
 
 
 def bench(
@@ -81,5 +82,5 @@ def bench(
             print("", *summary.findings(each), *summary.site_lines(each), "", sep="\n")
     report.write(result, files)
     for line in result.problems:
-        print(summary.printable(line), file=sys.stderr)
+        print(blanked(line), file=sys.stderr)
     sys.exit(1 if result.problems else 0)

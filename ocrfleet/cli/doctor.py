@@ -17,6 +17,7 @@ from ocrfleet.cli.selection import (
     chosen_services,
 )
 from ocrfleet.core.errors import FleetError
+from ocrfleet.core.printable import blanked
 
 
 def doctor(
@@ -59,10 +60,11 @@ def doctor(
     else:
         for each in findings:
             device = None if each.device is None else f"device {each.device}"
-            print(f"{' '.join(filter(None, [each.host, each.service, device]))}: {each.cause}")
+            lines = [f"{' '.join(filter(None, [each.host, each.service, device]))}: {each.cause}"]
             if each.evidence and each.evidence not in each.cause:
-                print(f"  Evidence: {each.evidence}")
-            print(f"  Remedy: {each.remedy}")
+                lines.append(f"  Evidence: {each.evidence}")
+            # Causes quote logs, which hold what clients sent.
+            print(*map(blanked, "\n".join(lines).split("\n")), f"  Remedy: {each.remedy}", sep="\n")
         print(f"{len(findings)} found." if findings else "Nothing is wrong.")
     if output:
         write_bundle(output, site, evidence, findings, key)

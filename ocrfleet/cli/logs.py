@@ -2,7 +2,6 @@
 
 import json as jsonlib
 import re
-import sys
 import threading
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -10,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ocrfleet.cli.output import JsonOption, print_json, print_table
+from ocrfleet.cli.output import JsonOption, end_with, print_errors, print_json, print_table
 from ocrfleet.cli.selection import (
     DeviceOption,
     LimitOption,
@@ -34,12 +33,6 @@ def unit_patterns(services: Sequence[str] | None, devices: Sequence[int] | None)
         if services
         else ["ocrfleet-*"]
     )
-
-
-def end_with(errors: Mapping[str, str]) -> None:
-    for host, error in errors.items():
-        print(f"{host}: {error}", file=sys.stderr)
-    sys.exit(1 if errors else 0)
 
 
 def logs(
@@ -81,8 +74,7 @@ def logs(
     for host, entry in merged[max(0, len(merged) - lines) :]:
         show(host, entry)
     if follow:
-        for host, error in errors.items():
-            print(f"{host}: {error}", file=sys.stderr)
+        print_errors(errors)
         errors = remote.on_hosts(found, stream, None)[1] or errors
     end_with(errors)
 

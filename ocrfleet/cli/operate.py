@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ocrfleet.cli.output import JsonOption, YesOption, confirm, print_json
+from ocrfleet.cli.output import JsonOption, YesOption, confirm, end_with, print_json
 from ocrfleet.cli.selection import (
     DeviceOption,
     LimitOption,
@@ -72,9 +72,7 @@ def change_pool(verb: str, wanted: Mapping[str, list[int]], service: list[str] |
         return remote.call(fleet, host, f"draining.{verb}", arguments, fleet.ssh.timeout)
 
     failures |= remote.on_hosts(found, change, 2 * fleet.rollout.drain_timeout + START_SECONDS)[1]
-    for host, error in failures.items():
-        print(f"{host}: {error}", file=sys.stderr)
-    sys.exit(1 if failures else 0)
+    end_with(failures)
 
 
 def drain(

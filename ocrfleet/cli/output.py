@@ -1,9 +1,9 @@
-"""What commands share: options, JSON and tables."""
+"""What commands print and ask, and the options for that."""
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
-from typing import Annotated
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated, NoReturn
 
 import typer
 from rich.console import Console
@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.core.printable import blanked
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
@@ -25,7 +26,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     for header in headers:
         table.add_column(header, overflow="fold")
     for row in rows:
-        table.add_row(*(Text("-" if cell is None else str(cell)) for cell in row))
+        table.add_row(*(Text("-" if cell is None else blanked(str(cell))) for cell in row))
     console = Console()
     if not console.is_terminal:
         console.width = 1000  # One row a line, for grep.
@@ -33,6 +34,16 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
         console.print(table)
     for line in capture.get().splitlines():
         print(line.rstrip())
+
+
+def print_errors(errors: Mapping[str, str]) -> None:
+    for host, error in errors.items():
+        print(f"{host}: {error}", file=sys.stderr)
+
+
+def end_with(errors: Mapping[str, str]) -> NoReturn:
+    print_errors(errors)
+    sys.exit(1 if errors else 0)
 
 
 def confirm() -> None:

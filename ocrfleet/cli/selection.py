@@ -17,7 +17,8 @@ LimitOption = Annotated[
 ServiceOption = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only these services.")]
 DeviceOption = Annotated[list[int] | None, typer.Option(metavar="N", min=0, help="Only these devices.")]
 BundleOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Take every pin and file from this bundle.")]
-TimeoutOption = Annotated[float, typer.Option(min=0.1, help="Seconds to wait for a host.")]
+# With a ceiling, since timers overflow.
+TimeoutOption = Annotated[float, typer.Option(min=0.1, max=100_000_000, help="Seconds to wait for a host.")]
 
 
 def chosen_services(fleet: Fleet, names: Sequence[str] | None) -> list[str]:

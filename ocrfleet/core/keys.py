@@ -1,9 +1,19 @@
 """The fleet's API keys. Hosts hold only their hashes."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 
+from ocrfleet.core.errors import InputError
 from ocrfleet.core.recipe import Model
+
+
+def checked_key(text: str, source: str) -> str:
+    """A key as a file or a variable holds it."""
+    key = text.lstrip("\ufeff").strip()
+    if not re.fullmatch(r"[!-~]+", key):
+        raise InputError(f"{source} must hold one key: ASCII letters, digits and signs, with no space.")
+    return key
 
 
 def key_hash(key: str) -> str:

@@ -6,6 +6,8 @@ from ocrfleet.core.snapshot import Installation
 from ocrfleet.onhost.layout import GATEWAY
 
 Row = dict[str, object]
+# A pipeline's URL ends in its one route. That of any other engine ends in /v1, and its routes count from there.
+PIPELINE_ROUTE, CHAT_ROUTE = "/layout-parsing", "/chat/completions"
 
 
 def host_and_port(address: str, port: int) -> str:
@@ -13,7 +15,7 @@ def host_and_port(address: str, port: int) -> str:
 
 
 def url(address: str, port: int, engine: str | None, tls: bool = False) -> str:
-    path = "/layout-parsing" if engine == "pipeline" else "/v1"
+    path = PIPELINE_ROUTE if engine == "pipeline" else "/v1"
     return f"{'https' if tls else 'http'}://{host_and_port(address, port)}{path}"
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ocrfleet.core.snapshot import Replica, Snapshot
 from ocrfleet.diagnosis import diagnose
 from ocrfleet.doctor.evidence import Checkup, Evidence, ReplicaCheck
-from ocrfleet.onhost.layout import GATEWAY, proxy_unit
+from ocrfleet.onhost.layout import GATEWAY, KEYS, proxy_unit
 from ocrfleet.plan.model import Phase, Plan
 from ocrfleet.plan.moves import damage_of
 
@@ -56,7 +56,7 @@ def of_host(host: str, snapshot: Snapshot, checkup: Checkup) -> Iterator[Explana
             for found in [] if proxy.running else diagnose(log[-30:])[:1]:
                 yield Explanation(host, f"{what}: {found.cause}", found.remedy, found.evidence, service)
     if snapshot.keys and not snapshot.keys_applied:
-        yield Explanation(host, "the API key hashes in /etc/ocrfleet/keys were edited or deleted", DEPLOY)
+        yield Explanation(host, f"the API key hashes in {KEYS} were edited or deleted", DEPLOY)
     if snapshot.heal == "off":
         yield Explanation(host, "the healing timer is stopped or disabled", DEPLOY)
     for port in checkup.closed_ports:

@@ -8,12 +8,13 @@ import httpx
 
 from ocrfleet.config import load_recipe, load_site, shipped_recipes, site_file
 from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.core.keys import checked_key
 from ocrfleet.core.recipe import Ask, Gate, Recipe
+from ocrfleet.core.status import CHAT_ROUTE, PIPELINE_ROUTE
 from ocrfleet.core.text import without_credentials
 from ocrfleet.ocr.discovery import Target, choose_services, discover, endpoint_of, written_endpoints
 from ocrfleet.plan.proxies import PIPELINE_CONCURRENCY
 from ocrfleet.reading.client import Endpoint, TryAgain, served_models
-from ocrfleet.reading.endpoint import PIPELINE_ROUTE
 
 FOREIGN_KEY = "OPENAI_API_KEY"
 # Pages in flight for a replica with no max-num-seqs. Each costs memory here, so there is a ceiling too.
@@ -94,16 +95,15 @@ def _base_url(written: str) -> str:
         raise InputError(f"--url takes no login and no query. Put the key in {FOREIGN_KEY}.")
     if not is_valid:
         raise InputError(f"{shown!r} is not a server's URL. Write it as in http://127.0.0.1:8000/v1.")
-    path = url.path.rstrip("/").removesuffix("/chat/completions")
+    path = url.path.rstrip("/").removesuffix(CHAT_ROUTE)
     return str(url.copy_with(path=path or "/v1", fragment=None))
 
 
 def _at_url(url: str, model: str | None) -> Target:
     if own := _in_site(url, model):
         return own
-    key = os.environ.get(FOREIGN_KEY, "").strip() or None
-    if key and not re.fullmatch(r"[!-~]+", key):
-        raise InputError(f"{FOREIGN_KEY} must hold one key: ASCII letters, digits and signs, with no space.")
+    given = os.environ.get(FOREIGN_KEY, "").strip()
+    key = checked_key(given, FOREIGN_KEY) if given else None
     advice = f"Put its key in {FOREIGN_KEY}. The fleet's key goes only to the URLs of the site file."
     endpoint = Endpoint(url, model or "", key, key_advice=advice)
     if endpoint.is_pipeline:

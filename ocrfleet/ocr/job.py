@@ -38,7 +38,7 @@ class Job:
             known = None
         have = store.numbers(source.name) if known else set()
         if not known or len(have) < known.pages:
-            opening = open_document(source, Rendering(choice.ask.dpi, choice.ask.longest_side))
+            opening = open_document(source, Rendering.of(choice.ask))
             self._document = self._file.enter_context(opening)
             known = Known(path, fingerprint, settings, len(self._document))
             store.put_document(source.name, known, keep_pages=bool(have))

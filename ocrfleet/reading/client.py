@@ -11,6 +11,8 @@ from collections.abc import Iterator, Mapping
 import httpx
 
 from ocrfleet.core.recipe import Ask
+from ocrfleet.core.status import CHAT_ROUTE
+from ocrfleet.reading.bodies import chat_body, layout_body
 from ocrfleet.reading.documents import Page
 from ocrfleet.reading.endpoint import Endpoint
 from ocrfleet.reading.replies import (
@@ -47,7 +49,7 @@ class Client:
     def read(self, page: Page) -> Reading:
         began = time.monotonic()
         if self.endpoint.is_pipeline:
-            response, parse = self._post("", {"file": IMAGE, "fileType": 1}, page), layout_reading
+            response, parse = self._post("", layout_body(IMAGE), page), layout_reading
         else:
             response, parse = self._chat(page), chat_reading
         _raise_for_status(self.endpoint, response)
@@ -68,20 +70,14 @@ class Client:
             raise EndpointRefused(f"{endpoint.url} has no model {endpoint.model}. It has {', '.join(models)}.")
 
     def _chat(self, page: Page) -> httpx.Response:
-        content = [{"type": "image_url", "image_url": {"url": f"data:{page.mime};base64,{IMAGE}"}}]
-        words = [{"type": "text", "text": self.prompt}] if self.prompt else []
-        body = {
-            "model": self.endpoint.model,
-            "messages": [{"role": "user", "content": [*content, *words]}],
-            **self.ask.model_dump(include={"temperature", "top_p"}, exclude_none=True),
-        }
+        body = chat_body(self.endpoint.model, self.ask, self.prompt, page.mime, IMAGE)
         pixels = math.prod(page.size)
         if not self.ask.max_tokens or pixels >= self._crowding:
-            return self._post("/chat/completions", body, page)
-        response = self._post("/chat/completions", {**body, "max_tokens": self.ask.max_tokens}, page)
+            return self._post(CHAT_ROUTE, body, page)
+        response = self._post(CHAT_ROUTE, {**body, "max_tokens": self.ask.max_tokens}, page)
         if response.status_code == 400 and NO_ROOM.search(response.text):
             # With no limit the server takes what is left, which is less.
-            response = self._post("/chat/completions", body, page)
+            response = self._post(CHAT_ROUTE, body, page)
             if response.is_success:
                 self._crowding = min(self._crowding, pixels)
         return response

@@ -11,11 +11,11 @@ import certifi
 import httpx
 
 from ocrfleet.core.errors import InputError
+from ocrfleet.core.status import PIPELINE_ROUTE
 from ocrfleet.network.client import is_untrusted
 from ocrfleet.network.trust import ca_file
 from ocrfleet.reading.replies import EndpointRefused, TryAgain, Unreachable
 
-PIPELINE_ROUTE = "/layout-parsing"
 CONNECT_SECONDS = 5
 # A host that loses power closes nothing. With these, its requests fail in half a minute.
 KEEP_ALIVE = {"TCP_KEEPIDLE": 15, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3}

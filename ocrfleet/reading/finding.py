@@ -12,6 +12,7 @@ from typing import IO
 from urllib.parse import unquote, urlsplit
 
 from ocrfleet.core.errors import InputError
+from ocrfleet.core.printable import escaped
 from ocrfleet.reading import web
 from ocrfleet.reading.formats import HEAD_BYTES, READABLE, format_of
 from ocrfleet.reading.names import distinct, tagged
@@ -63,10 +64,6 @@ class Source:
                 return f"{status.st_size}-{status.st_mtime_ns}-{digest.hexdigest()[:16]}"
 
 
-def _printable(text: object) -> str:
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in str(text))
-
-
 def _natural(path: Path) -> tuple[list[str | int], str]:
     pieces = re.split(r"(\d+)", path.stem.casefold())
     return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)], path.name
@@ -91,7 +88,7 @@ def _walk(folder: Path, visited: set[str]) -> Iterator[Path]:
     except OSError as error:
         if folder.name == "lost+found":
             return
-        raise InputError(f"Cannot list {_printable(folder)}: {error.strerror}. Allow it, or name others.") from None
+        raise InputError(f"Cannot list {escaped(folder)}: {error.strerror}. Allow it, or name others.") from None
     for path in entries:
         if path.name.startswith(".") or path.name.lower() in _LITTER:
             continue
@@ -123,7 +120,7 @@ def _address(url: str) -> tuple[str, str, tuple[str, ...]]:
     except ValueError:
         valid = False
     if not valid:
-        shown = _printable(re.sub(r"(?s)(?<=://).*@", "", url).partition("?")[0])
+        shown = escaped(re.sub(r"(?s)(?<=://).*@", "", url).partition("?")[0])
         raise InputError(f"{shown} is not a valid URL. Check its host and port, and percent-encode any password.")
     host = split.netloc.rpartition("@")[2].lower()
     bare = f"{split.scheme}://{host}{split.path}"
@@ -131,13 +128,13 @@ def _address(url: str) -> tuple[str, str, tuple[str, ...]]:
     if split.query:
         parts[-1] = tagged(parts[-1], split.query)
     origin = bare + ("?***" if split.query else "")
-    return f"{bare}?{split.query}", _printable(origin), (host.replace(":", "_"), *parts)
+    return f"{bare}?{split.query}", escaped(origin), (host.replace(":", "_"), *parts)
 
 
 def _existing(given: str) -> Path:
     # Path("") would be the current folder.
     if not os.path.exists(path := os.path.expanduser(given) if not os.path.exists(given) else given):
-        shown = _printable(re.sub(r"(?s)(?<=://).*@", "", given)) or '""'
+        shown = escaped(re.sub(r"(?s)(?<=://).*@", "", given)) or '""'
         raise InputError(f"{shown}: no such file or folder. Name files, folders, or http or https URLs.")
     return Path(path)
 
@@ -149,7 +146,7 @@ def find(inputs: Sequence[str], leave_out: Path | None = None) -> list[Source]:
     visited = {os.path.realpath(leave_out)} if leave_out else set()
     for path in paths.values():
         if os.path.realpath(path) in visited:
-            raise InputError(f"{_printable(path)} is the output folder too. Choose another, which may lie inside it.")
+            raise InputError(f"{escaped(path)} is the output folder too. Choose another, which may lie inside it.")
     found: dict[str, tuple[str, tuple[str, ...], Path | str]] = {}
     for given in inputs:
         if given not in paths:
@@ -159,10 +156,10 @@ def find(inputs: Sequence[str], leave_out: Path | None = None) -> list[Source]:
         path = paths[given]
         for file in _walk(path, visited) if path.is_dir() else [path]:
             parts = labels[path] + file.relative_to(path).parts
-            found.setdefault(os.path.realpath(file), (_printable(file), parts, file.absolute()))
+            found.setdefault(os.path.realpath(file), (escaped(file), parts, file.absolute()))
     if not found:
-        where = _printable(", ".join(inputs)) or "an empty list"
-        outside = f" outside the output folder {_printable(leave_out)}" if leave_out else ""
+        where = escaped(", ".join(inputs)) or "an empty list"
+        outside = f" outside the output folder {escaped(leave_out)}" if leave_out else ""
         raise InputError(f"No documents in {where}{outside}. A document is a {READABLE} file.")
     names = distinct({identity: parts for identity, (_, parts, _) in found.items()})
     return [Source(names[identity], origin, location) for identity, (origin, _, location) in found.items()]

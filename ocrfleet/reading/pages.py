@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from PIL import Image
 
 from ocrfleet.core.errors import FleetError
+from ocrfleet.core.recipe import Ask
 
 # A3 at 600 dpi is 70 million. Pillow, which the servers decode with too, objects from 89 million.
 MAX_PIXELS = 80_000_000
@@ -28,6 +29,10 @@ class Rendering:
 
     dpi: int
     longest_side: int | None
+
+    @classmethod
+    def of(cls, ask: Ask) -> "Rendering":
+        return cls(ask.dpi, ask.longest_side)
 
     def shrinkage(self, width: float, height: float) -> float:
         return min(1.0, self.longest_side / max(width, height)) if self.longest_side else 1.0

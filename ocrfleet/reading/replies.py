@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ocrfleet.core.errors import FleetError
+from ocrfleet.core.printable import blanked
 from ocrfleet.onhost.scoring import loops
 
 MAX_MESSAGE = 300
@@ -86,7 +87,7 @@ def complaint(body: bytes, key: str | None) -> str:
         if isinstance(said, dict) and said.get(name):
             said = said[name]
     text = str(said).replace(key, "***") if key else str(said)
-    return " ".join("".join(each if each.isprintable() else " " for each in text[:MAX_MESSAGE]).split()).rstrip(".")
+    return " ".join(blanked(text[:MAX_MESSAGE]).split()).rstrip(".")
 
 
 def _text(value: Any) -> str:

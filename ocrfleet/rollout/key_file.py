@@ -1,11 +1,11 @@
 """The API key that this controller has: OCRFLEET_API_KEY, or else a file beside the site file."""
 
 import os
-import re
 import secrets
 from pathlib import Path
 
 from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.core.keys import checked_key
 from ocrfleet.core.site import Fleet
 from ocrfleet.onhost import files
 
@@ -25,12 +25,7 @@ def read_key(fleet: Fleet) -> str | None:
         text = os.environ.get(VARIABLE) or files.read_text(key_path(fleet))
     except OSError as error:
         raise InputError(f"{key_path(fleet)}: {error.strerror}. Make it readable, or set {VARIABLE}.") from None
-    if text is None:
-        return None
-    key = text.lstrip("\ufeff").strip()
-    if not re.fullmatch(r"[!-~]+", key):
-        raise InputError(f"{key_source(fleet)} must hold one key: ASCII letters, digits and signs, with no space.")
-    return key
+    return None if text is None else checked_key(text, key_source(fleet))
 
 
 def new_key() -> str:

@@ -13,6 +13,7 @@ from packaging.version import InvalidVersion, Version
 from ocrfleet.core.artifacts import Blob, Edit, Runtime
 from ocrfleet.core.release import Release
 from ocrfleet.core.site import Service
+from ocrfleet.core.wheels import identify
 from ocrfleet.onhost.containers import RECORD
 from ocrfleet.onhost.patches import as_written
 from ocrfleet.onhost.store import blob_path
@@ -24,11 +25,11 @@ METADATA = re.compile(r"^(.*/([^/-]+)-[^/]*\.dist-info)/METADATA:Version: *(\S+)
 
 
 def package_of(wheel: Blob) -> str:
-    return canonicalize_name(wheel.name.split("-")[0])
+    return identify(wheel.name)[0]
 
 
 def version_of(wheel: Blob) -> Version:
-    return Version(wheel.name.split("-")[1])
+    return identify(wheel.name)[1]
 
 
 def is_version(found: str, wanted: Version) -> bool:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from ocrfleet.onhost import layout
+from ocrfleet.onhost.system import SYSTEM_PATH
 from ocrfleet.verification.check import Failure, Skip, raising, require
 from ocrfleet.verification.remote import script
 from ocrfleet.verification.replica import Replica
@@ -15,7 +16,6 @@ from ocrfleet.verification.replica import Replica
 EXTENSIONS = {"torch-npu": "torch_npu", "flash-attn": "flash_attn"}
 # What torch calls each accelerator, and the module that teaches it the name.
 TORCH_DEVICES = {"ascend": ("npu", "torch_npu"), "cuda": ("cuda", "torch"), "cpu": ("cpu", "torch")}
-SYSTEM_PATH = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # CANN compiles its first operator.
 SECONDS = 300
 
@@ -32,7 +32,7 @@ def as_engine(replica: Replica, *arguments: str) -> dict[str, Any]:
     else:
         groups = [user, *replica.remote.unit(replica.unit).get("SupplementaryGroups", "").split()]
         options = [word for group in groups for word in ("-G", group)]
-        enter = ["runuser", "-u", user, "-g", user, *options, "--", "env", "-i", SYSTEM_PATH, f"USER={user}"]
+        enter = ["runuser", "-u", user, "-g", user, *options, "--", "env", "-i", f"PATH={SYSTEM_PATH}", f"USER={user}"]
     # The launcher may hold secrets, so it goes on standard input.
     stdin = f'{{\n{setup}\ncd "$HOME" && exec {python}\n}} </dev/null\n'.encode()
     output = replica.remote.output(*enter, "bash", "-s", stdin=stdin, timeout=SECONDS)
