@@ -41,7 +41,7 @@ def commands() -> None:
 
 
 COMMANDS: list[Callable[..., None]] = [
-    *(site.init, site.recipes, site.validate, lock.lock, bundle.bundle, inspect.inspect),
+    *(site.init, site.recipes, site.validate, site.schema, lock.lock, bundle.bundle, inspect.inspect),
     *(changes.plan, changes.deploy, changes.rollback, changes.remove, status.status),
     *(changes.restart, operate.drain, operate.undrain, logs.logs, logs.history),
     *(verify.verify, doctor.doctor, diagnose.diagnose, prometheus.prometheus),

@@ -1,6 +1,7 @@
-"""`init`, `recipes` and `validate`: the commands that touch no host."""
+"""`init`, `recipes`, `validate` and `schema`: the commands that touch no host."""
 
 import shlex
+import sys
 from typing import Annotated, Any
 
 import typer
@@ -51,7 +52,7 @@ def recipes(
 
 def validate(as_json: JsonOption = False) -> None:
     """Check the site file and its recipes, offline."""
-    site = load_site(check_paths=True)
+    site = load_site(check_paths=True, warn=lambda doubt: print(f"Warning: {doubt}", file=sys.stderr))
     services: dict[str, dict[str, Any]] = {
         name: {
             **service.model_dump(include={"recipe", "hosts", "port", "devices"}),
@@ -70,6 +71,13 @@ def validate(as_json: JsonOption = False) -> None:
         print("  " + " ".join(f"{key}={shlex.quote(value)}" for key, value in service["env"].items()))
         print("  " + shlex.join(service["argv"]))
     print(f"{site.file} is valid.")
+
+
+def schema(recipe: Annotated[bool, typer.Option("--recipe", help="That of recipes instead.")] = False) -> None:
+    """Print the JSON Schema of site files, for editors."""
+    from ocrfleet.config.json_schema import recipe_schema, site_schema
+
+    print_json(recipe_schema() if recipe else site_schema())
 
 
 def _list_recipes(as_json: bool) -> None:

@@ -14,6 +14,11 @@ MAX_BYTES = 1 << 20
 MAX_DEPTH = 20
 # Counted with aliases written out: a few lines of them can stand for billions of values.
 MAX_VALUES = 100_000
+MAX_CHARACTERS = 10_000_000
+# The rest of a key's line, and then the first line that is not empty, if that is a comment.
+_COMMENT_BELOW = re.compile(r"[ \t]*:[ \t]*(?:#.*)?\n(?:[ \t]*\n)*( *)# ?( *)(- |[\w.\"'-]+:|)")
+# Curly quotes are text to YAML, so they would stay in the value.
+_CURLY_QUOTED = re.compile("[\u2018\u2019\u201c\u201d\uff02\uff07].*[\u2018\u2019\u201c\u201d\uff02\uff07]")
 
 
 class _Unreadable(Exception):
@@ -89,6 +94,10 @@ def _cause(lines: list[str], first: int, last: int) -> _Unreadable | None:
             return _Unreadable(number, "is a Markdown code fence. Delete the ``` lines")
         if "\t" in unquoted:
             return _Unreadable(number, "holds a tab, which YAML does not allow. Use spaces")
+        if re.search(r'"[A-Za-z]:\\', line):
+            return _Unreadable(number, "has a backslash in double quotes, where it starts an escape. Use single quotes")
+        if found_sign := re.search(r"[:,\[-] (\*\W|[@%`])|\[(\*\W|[@%`])", unquoted):
+            return _Unreadable(number, f"has a value that starts with {(found_sign[1] or found_sign[2])[0]}. Quote it")
         if re.search(r"\w-?\[\d+:\d+\]|\w[-_]\{\w+\}", unquoted) and re.search(r"[:-] +[\[{]", unquoted):
             return _Unreadable(number, 'inside [ ] or { }, a value with brackets needs quotes: ["atlas-[01:16]"]')
     return None
@@ -123,7 +132,7 @@ class _Builder:
         self.file, self.text, self.faults = file, text, faults
         self.events: Iterator[yaml.Event] = yaml.parse(text, Loader=yaml.SafeLoader)
         self.anchors: dict[str, Tree] = {}
-        self.values = 0
+        self.values = self.characters = 0
 
     def documents(self) -> list[Tree]:
         trees = [self.node(event, (), 0) for event in self.events if isinstance(event, yaml.NodeEvent)]
@@ -135,6 +144,11 @@ class _Builder:
             raise _Unreadable(place.line, f"nests deeper than {MAX_DEPTH} levels, the limit")
         if self.values > MAX_VALUES:
             raise _Unreadable(place.line, f"has more than {MAX_VALUES} values with aliases written out, the limit")
+
+    def measure(self, text: str, place: Place) -> None:
+        self.characters += len(text)
+        if self.characters > MAX_CHARACTERS:
+            raise _Unreadable(place.line, f"has more than {MAX_CHARACTERS} characters in its aliases, the limit")
 
     def children(self) -> Iterator[yaml.NodeEvent]:
         while isinstance(event := next(self.events), yaml.NodeEvent):
@@ -162,6 +176,7 @@ class _Builder:
         return tree
 
     def recount(self, tree: Tree, place: Place, depth: int) -> None:
+        self.measure(tree if isinstance(tree, Text) else "".join(tree) if isinstance(tree, dict) else "", place)
         for child in tree.values() if isinstance(tree, dict) else tree if isinstance(tree, list) else ():
             self.count(place, depth + 1)
             self.recount(child, place, depth + 1)
@@ -176,7 +191,19 @@ class _Builder:
             self.faults.add(place, "holds a NUL or a surrogate, which no command line can carry. Remove the escape")
         if not quoted and event.value in ("", "~", "null", "Null", "NULL"):
             return None
+        if not quoted and _CURLY_QUOTED.fullmatch(value):
+            self.faults.doubt(
+                place, f"keeps its quotes as text, since {lookalike(value)} is not ASCII. Type them again"
+            )
         return Text(value, place, quoted)
+
+    def is_commented_out(self, key: yaml.NodeEvent) -> bool:
+        """Whether the comment below a key would be its content without the #."""
+        below = _COMMENT_BELOW.match(self.text, getattr(key.end_mark, "index", 0))
+        if not below or not below[3] or not key.start_mark:
+            return False
+        # A list may stand at the indentation of its key.
+        return len(below[1] + below[2]) + (below[3] == "- ") > key.start_mark.column
 
     def mapping(self, place: Place, depth: int) -> dict[Text, Tree]:
         own: dict[Text, Tree] = {}
@@ -191,6 +218,7 @@ class _Builder:
             following = next(self.children())
             value = self.node(following, key.place.keys, depth)
             key.bare = value is None and getattr(following, "value", None) == ""
+            key.hollow = key.bare and self.is_commented_out(event)
             sources = value if isinstance(value, list) else [value]
             if key == "<<" and all(isinstance(source, dict) for source in sources):
                 for source in sources:

@@ -9,6 +9,8 @@ from ocrfleet.core.errors import InputError
 from ocrfleet.core.text import lookalike, without_credentials
 
 MAX_SHOWN = 50
+# A message may quote a value, which may be as long as its file.
+MAX_LINE = 1500
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Text(str):
     quoted: bool
     # On a key: nothing at all follows it, not even `null`.
     bare = False
+    # On a bare key: the lines below it are its own, commented out.
+    hollow = False
 
     def __new__(cls, value: str, place: Place, quoted: bool = False) -> "Text":
         text = super().__new__(cls, value)
@@ -56,6 +60,15 @@ class Faults:
     def __init__(self, matters: Callable[[Place], bool] = lambda place: True) -> None:
         self._matters = matters
         self._found: dict[Place, list[str]] = {}
+        self._doubts: dict[tuple[Place, str], None] = {}
+
+    def doubt(self, place: Place, message: str) -> None:
+        """What can be used, but is unlikely to be what was meant."""
+        self._doubts[place, message] = None
+
+    @property
+    def doubts(self) -> list[str]:
+        return [_shown(f"{place}: {message}.") for place, message in list(self._doubts)[:MAX_SHOWN]]
 
     def add(self, place: Place, message: str) -> None:
         if not self._matters(place):
@@ -72,8 +85,11 @@ class Faults:
         if len(lines) > MAX_SHOWN:
             lines[MAX_SHOWN:] = [f"And {len(lines) - MAX_SHOWN} more."]
         if lines:
-            raise InputError("\n".join(_printable(without_credentials(line)) for line in lines))
+            raise InputError("\n".join(map(_shown, lines)))
 
 
-def _printable(line: str) -> str:
+def _shown(line: str) -> str:
+    line = without_credentials(line)
+    if len(line) > MAX_LINE:
+        line = f"{line[: MAX_LINE // 2]} ... {line[-MAX_LINE // 2 :]}"
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in line)

@@ -3,9 +3,14 @@
 import json
 import math
 import re
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
 
+from ocrfleet.config.document import MAX_DEPTH
 from ocrfleet.config.faults import Faults, Text, Tree
 from ocrfleet.core.text import lookalike
+from ocrfleet.onhost.layout import CANN_VARIABLE
 
 _SHORT = {"tp": "tensor-parallel-size", "pp": "pipeline-parallel-size", "dp": "data-parallel-size"}
 _KEY = "Set OCRFLEET_API_KEY on the controller, or let the first deploy make a key"
@@ -23,6 +28,8 @@ _OWNED_FLAGS = {
 }
 _VISIBLE = ("ASCEND_RT_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
 _OWNED_ENV = {"VLLM_API_KEY": _KEY, "VLLM_PORT": _PORT} | dict.fromkeys(_VISIBLE, _DEVICES)
+# These take text and have no --no- form, so a `no` is the word.
+_TEXT_FLAGS = {"chat-template", "code-revision", "response-role", "revision", "tokenizer", "tokenizer-revision"}
 _TRUTH = {"true": True, "false": False}
 _YAML_TRUTH = _TRUTH | {"yes": True, "on": True, "no": False, "off": False}
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
@@ -41,7 +48,7 @@ def normal_flags(flags: dict[Text, Tree], faults: Faults) -> dict[Text, Tree]:
         if key.bare:
             faults.add(key.place, "has no value. Write true for a bare flag, or null to remove the recipe's")
         try:
-            value = _value(name, written)
+            value = _value(name, written, partial(faults.doubt, key.place))
         except ValueError as error:
             faults.add(key.place, str(error))
             continue
@@ -55,13 +62,14 @@ def normal_flags(flags: dict[Text, Tree], faults: Faults) -> dict[Text, Tree]:
     return normal
 
 
-def _value(name: str, written: Tree) -> Tree:
+def _value(name: str, written: Tree, doubt: Callable[[str], None]) -> Tree:
     if isinstance(written, Text):
         check_typed(written)
         # A chat template may start with a brace too, but never with a brace and a key.
         if not re.match(r"""\s*(\{\s*[\w"'}\u2018\u201c]|\[\s*[-\d"'\]\[{])""", written):
-            return str(written) if name == "served-model-name" else _scalar(written)
-        value = _from_json(written)
+            is_text = name == "served-model-name" or (name in _TEXT_FLAGS and written.lower() in _YAML_TRUTH)
+            return str(written) if is_text else _scalar(written)
+        value = _from_json(written, doubt)
     elif name == "served-model-name" and isinstance(written, list):
         value = [str(item) if isinstance(item, Text) else item for item in written]
     elif isinstance(written, list):
@@ -71,6 +79,8 @@ def _value(name: str, written: Tree) -> Tree:
     if isinstance(value, list):
         if not value or None in value:
             raise ValueError("has an empty list or item. Give values, or null to remove the flag")
+        if any(isinstance(item, str) and "\0" in item for item in value):
+            raise ValueError("holds a NUL, which no command line can carry. Remove the escape")
         if len(value) > 1 and any(isinstance(item, str) and item.startswith("-") for item in value):
             raise ValueError("has a list item that starts with -, which vLLM would take for a flag. Remove it")
     return value
@@ -88,13 +98,26 @@ def _finite(text: str) -> float:
     return number
 
 
-def _from_json(text: str) -> Tree:
+def _is_deeper(value: Tree, levels: int) -> bool:
+    children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return any(levels == 0 or _is_deeper(child, levels - 1) for child in children)
+
+
+def _from_json(text: str, doubt: Callable[[str], None]) -> Tree:
+    def as_map(pairs: list[tuple[str, Tree]]) -> dict[str, Tree]:
+        for key, count in Counter(key for key, _ in pairs).items():
+            if count > 1:
+                doubt(f'has the duplicate key "{key}" in its JSON, and the last one counts. Keep one')
+        return dict(pairs)
+
     try:
-        value = json.loads(text, parse_constant=_finite, parse_float=_finite)
+        value = json.loads(text, parse_constant=_finite, parse_float=_finite, object_pairs_hook=as_map)
         json.dumps(value, ensure_ascii=False).encode()  # Refuses half a surrogate pair.
     except (ValueError, RecursionError) as error:
         cause = f"it holds the full-width or typographic {odd}" if (odd := lookalike(text)) else error
         raise ValueError(f"is not valid JSON ({cause}). Correct it, or write it as a YAML map") from None
+    if _is_deeper(value, MAX_DEPTH):
+        raise ValueError(f"nests deeper than {MAX_DEPTH} levels, the limit")
     return value
 
 
@@ -140,6 +163,10 @@ def check_owned(recipe: dict[str, Tree], faults: Faults) -> None:
             faults.add(name.place, f"must be 1, since a replica has one device. {_DEVICES}{unsafe}")
         elif name == "served-model-name" and (not value or isinstance(value, dict)):
             faults.add(name.place, "must be a name, or a list of names")
-    for name in env:
+    for name, value in env.items():
+        if name == CANN_VARIABLE or (name == "CUDA_DEVICE_ORDER" and value != "PCI_BUS_ID"):
+            faults.doubt(
+                name.place, "ocrfleet may set this variable itself, and then replaces your value. Leave it out"
+            )
         if advice := _OWNED_ENV.get(name):
             faults.add(name.place, f"ocrfleet sets this variable itself. {advice}{unsafe if name in _VISIBLE else ''}")

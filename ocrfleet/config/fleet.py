@@ -16,6 +16,10 @@ from ocrfleet.core.ssh import Ssh
 from ocrfleet.core.values import ServiceName
 from ocrfleet.facts import passwords
 
+# Every two services are compared.
+MAX_SERVICES = 256
+# Entries of `hosts` may overlap, and each is applied to every host that it names.
+MAX_SETTINGS = 16 * MAX_HOSTS
 _SERVICE_NAME: TypeAdapter[str] = TypeAdapter(ServiceName)
 
 
@@ -73,6 +77,9 @@ def _members(services: Tree, place: Place, faults: Faults) -> dict[str, list[str
     if not services or not isinstance(services, dict):
         faults.add(place, 'needs at least one service, by name: "services: {ocr: {recipe: NAME, hosts: [HOST]}}"')
         return {}
+    if len(services) > MAX_SERVICES:
+        faults.add(place, f"has more than {MAX_SERVICES} services, the limit. Split the site file")
+        faults.check()
     members = {}
     for name, service in services.items():
         try:
@@ -90,6 +97,7 @@ def _members(services: Tree, place: Place, faults: Faults) -> dict[str, list[str
 
 def _hosts(written: Tree, place: Place, faults: Faults) -> list[str]:
     hosts: dict[str, None] = {}
+    listed = 0
     for pattern in written if isinstance(written, list) else [written]:
         if not isinstance(pattern, Text):
             faults.add(place, 'must be a list of names or ranges, such as [gw-1, "atlas-[01:16]"]')
@@ -102,7 +110,8 @@ def _hosts(written: Tree, place: Place, faults: Faults) -> list[str]:
         if twice := [name for name in names if name in hosts]:
             faults.add(pattern.place, f"lists {twice[0]} twice. List each host once")
         hosts |= dict.fromkeys(names)
-        if len(hosts) > MAX_HOSTS:
+        listed += len(names)
+        if listed > MAX_HOSTS:
             faults.add(place, f"lists more than {MAX_HOSTS} hosts, the limit")
             break
     return list(hosts)
@@ -113,12 +122,14 @@ def _settings(written: Tree, place: Place, faults: Faults) -> dict[str, HostSett
         faults.add(place, "holds settings by host, as in {atlas-07: {exclude_devices: [3]}}. List hosts in a service")
         return {}
     settings: dict[str, HostSettings] = {}
+    named = 0
     for pattern, tree in written.items():
         names = _hosts(pattern, place, faults)
+        named += len(names)
         if own := build(HostSettings, overlay({}, tree or {}), pattern.place, faults):
             changes = own.model_dump(exclude_unset=True)
             settings |= {name: settings.get(name, own).model_copy(update=changes) for name in names}
-        if len(settings) > MAX_HOSTS:
-            faults.add(place, f"names more than {MAX_HOSTS} hosts, the limit")
-            break
+        if len(settings) > MAX_HOSTS or named > MAX_SETTINGS:
+            faults.add(place, f"names more than {MAX_HOSTS} hosts, or {MAX_SETTINGS} with repeats, the limit")
+            faults.check()
     return settings

@@ -8,8 +8,10 @@ from ocrfleet.config.faults import Faults, Text, Tree
 from ocrfleet.config.flags import check_typed, normal_flags, typed_json
 from ocrfleet.core.recipe import Package, Patch, WeightsSource
 
-_BY_KEY = ("serve", "env", "requires", "gate", "ask", "os_packages", "container", "pipeline")
-_SECTIONS = (*_BY_KEY, "packages", "patches", "weights")
+_BY_KEY = ("serve", "env", "requires", "gate", "os_packages", "container", "pipeline")
+_SECTIONS = (*_BY_KEY, "ask", "packages", "patches", "weights")
+# What lies below these is the engine's, where a key without a value has its own rules.
+_OPAQUE = ("serve", "env", "settings")
 
 
 def absolute(path: Text) -> Text:
@@ -35,9 +37,17 @@ def _as_path(value: Tree, faults: Faults) -> Tree:
     return absolute(value)
 
 
+def _without_hollow(tree: Tree) -> Tree:
+    """A section whose lines are all commented out changes nothing, though YAML reads it as null, which removes."""
+    if not isinstance(tree, dict):
+        return tree
+    return {key: value if key in _OPAQUE else _without_hollow(value) for key, value in tree.items() if not key.hollow}
+
+
 def normal_layer(written: dict[Text, Tree], faults: Faults) -> dict[str, Tree]:
-    # A section whose lines are all commented out changes nothing.
-    layer: dict[str, Tree] = {key: value for key, value in written.items() if not (key.bare and key in _SECTIONS)}
+    layer: dict[str, Tree] = {
+        key: value for key, value in _without_hollow(written).items() if not (key.bare and key in _SECTIONS)
+    }
     if isinstance(layer.get("serve"), dict):
         layer["serve"] = normal_flags(layer["serve"], faults)
     if isinstance(layer.get("env"), dict):
@@ -157,12 +167,21 @@ def _patch(base: Tree, over: Tree) -> Tree:
     return _resourced(base, over, Patch.SOURCES, ("ref", "sha256") if same_kind else ("ref", "sha256", "file"))
 
 
+def _ask(base: Tree, over: Tree) -> Tree:
+    if isinstance(over, dict):
+        prompts = base.get("prompts") if isinstance(base, dict) else None
+        over = {key: overlay(prompts, value) if key == "prompts" else value for key, value in over.items()}
+    return overlay(base, over)
+
+
 def merge(base: dict[str, Tree], over: dict[str, Tree]) -> dict[str, Tree]:
     over = dict(over)
     for key, value in over.items():
         old = base.get(key)
         if key in _BY_KEY:
             over[key] = overlay(old, value)
+        elif key == "ask":
+            over[key] = _ask(old, value)
         elif key == "weights":
             over[key] = _resourced(old, value, WeightsSource.SOURCES, ("revision", "sha256"))
         elif key in ("packages", "patches") and isinstance(value, dict):

@@ -75,6 +75,8 @@ def _message(model: type[BaseModel], error: ErrorDetails) -> str:
         return _unknown(str(keys[-1]), _keys_at(model, keys[:-1]))
     if kind == "missing":
         return f'lacks the key "{keys[-1]}". Add it' if isinstance(keys[-1], str) else "has too few items"
+    if kind == "too_short" and not given:
+        return "is empty. Give at least one value"
     if kind == "value_error":
         return error["msg"].removeprefix("Value error, ")
     found = f'"{given[:80]}"' if isinstance(given, str) else _SHAPES.get(type(given), "empty")

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ocrfleet.config.faults import Faults, Place, Text, Tree, locate
@@ -10,19 +10,27 @@ from ocrfleet.config.fleet import build_fleet, read_site_file
 from ocrfleet.config.layers import merge, normal_layer, overlay, with_paths
 from ocrfleet.config.recipes import check_merged, recipe_tree
 from ocrfleet.config.schema import build, known_keys
-from ocrfleet.core.conflicts import conflicts
+from ocrfleet.core.conflicts import conflicts, golden_faults
 from ocrfleet.core.hostnames import expand
 from ocrfleet.core.site import Fleet, Service, Site
+from ocrfleet.core.text import lookalike
 from ocrfleet.core.values import suggest
 
 _SITE_KEYS = ["version", *(key for key in Site.model_fields if key not in ("file", "members"))]
 _OWN_KEYS = Site.model_fields.keys() - Fleet.model_fields.keys() - {"services"}
 _PATH_KEYS = {"tls": ("cert", "key"), "cann": ("files",)}
+_ADDRESS_KEYS = {"mirrors", "jump", "url", "git"}
 _SERVICE_KEYS = [key for key in Service.model_fields if key != "name"]
 
 
-def load_site(path: Path | None = None, *, check_paths: bool = False) -> Site:
-    """The site, or an InputError that lists every fault. `check_paths` also looks for the local files it names."""
+def load_site(
+    path: Path | None = None, *, check_paths: bool = False, warn: Callable[[str], None] | None = None
+) -> Site:
+    """The site, or an InputError that lists every fault.
+
+    `check_paths` also looks for the local files and the golden task that it names, which few commands need.
+    `warn` is told of what can be used, but is unlikely to be meant.
+    """
     faults = Faults()
     file, written = read_site_file(path, faults)
     tree: Tree = known_keys(written, _SITE_KEYS, faults)
@@ -47,8 +55,21 @@ def load_site(path: Path | None = None, *, check_paths: bool = False) -> Site:
             if not os.path.exists(local) and not re.search(r"\{(arch|python)\}", str(local)):
                 place = locate(tree | {"services": merged}, keys, Place(file))
                 faults.add(place, f"{local} does not exist. A relative path counts from the file that holds it")
+        for keys, message in golden_faults(site):
+            faults.add(locate(tree, keys, Place(file)), message)
     faults.check()
+    if warn:
+        _doubt_addresses(tree | {"services": merged}, faults)
+        for doubt in faults.doubts:
+            warn(doubt)
     return site
+
+
+def _doubt_addresses(tree: Tree, faults: Faults) -> None:
+    for child in tree.values() if isinstance(tree, dict) else ():
+        _doubt_addresses(child, faults)
+    if isinstance(tree, Text) and _ADDRESS_KEYS & {*tree.place.keys} and not tree.quoted and (odd := lookalike(tree)):
+        faults.doubt(tree.place, f"holds the full-width or typographic {odd}. Type it in ASCII, or quote the value")
 
 
 def _service(name: Text, written: dict[Text, Tree], hosts: list[str], faults: Faults) -> tuple[Tree, Service | None]:

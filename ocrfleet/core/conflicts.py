@@ -1,14 +1,22 @@
 """Parts of a site that are each sound, but cannot hold together."""
 
+import re
 from collections.abc import Iterator
 from itertools import combinations
 
+from ocrfleet.core.argv import flags_by_name, serve_env, serve_flags
+from ocrfleet.core.engines import backend_config
 from ocrfleet.core.errors import FleetError
 from ocrfleet.core.images import pull_source
 from ocrfleet.core.site import Service, Site
+from ocrfleet.core.values import suggest
 
 # The most devices in one server: an Atlas A3.
 _MOST_DEVICES = 16
+# What Linux passes to a program: in one argument or variable, with its closing NUL, and in all of them.
+_WORD_BYTES, _COMMAND_BYTES = 128 << 10, 2 << 20
+# To argparse, a lone dash, a negative number and a word with a space in it are values.
+_LIKE_A_FLAG = re.compile(r"-(?!\d*\.?\d+$)[^ ]+")
 
 # The keys that lead to the fault in the site file, and what to say.
 Conflict = tuple[tuple[str, ...], str]
@@ -20,6 +28,7 @@ def conflicts(site: Site) -> Iterator[Conflict]:
     for service in site.services.values():
         keys = ("services", service.name)
         yield from (((*keys, key), message) for key, message in _engine_faults(site, service))
+        yield from (((*keys, *where), message) for where, message in _oversized(service))
         for image in service.image.values() if isinstance(service.image, dict) else filter(None, [service.image]):
             try:
                 pull_source(image, site.mirrors.registry)
@@ -38,6 +47,25 @@ def conflicts(site: Site) -> Iterator[Conflict]:
                 yield (*keys, "gateway_port"), f'{problem}. Give {service.name} another "gateway_port"'
 
 
+def golden_faults(site: Site) -> Iterator[Conflict]:
+    for name, service in site.services.items():
+        if service.golden and (task := service.golden.task) not in service.prompts:
+            problem = f'the recipe has no task "{task}" in ask.prompts. {suggest(task, service.prompts)}'
+            yield ("services", name, "golden", "task"), problem
+
+
+def _oversized(service: Service) -> Iterator[Conflict]:
+    words = {("env", name): [f"{name}={value}"] for name, value in serve_env(service).items()}
+    if service.engine == "vllm":
+        words |= {("serve", name[2:]): each for name, each in flags_by_name(serve_flags(service)).items()}
+    sizes = {keys: [len(word.encode()) + 1 for word in each] for keys, each in words.items()}
+    for keys, each in sizes.items():
+        if max(each) > _WORD_BYTES:
+            yield keys, "is longer than 128 KiB, the most that Linux passes to a program. Shorten it"
+    if sum(map(sum, sizes.values())) > _COMMAND_BYTES:
+        yield (), "has over 2 MiB of flags and variables, the most that Linux passes to a program. Shorten them"
+
+
 def _engine_faults(site: Site, service: Service) -> Iterator[tuple[str, str]]:
     readers = [name for name, other in site.services.items() if other.engine != "pipeline"]
     if service.engine != "pipeline":
@@ -54,6 +82,9 @@ def _engine_faults(site: Site, service: Service) -> Iterator[tuple[str, str]]:
     for name, value in service.serve.items() if service.engine == "genai" else ():
         if isinstance(value, list) and len(value) > 1:
             yield "serve", f"genai_server passes one value for each flag, and {name} has several. Give one"
+    for name, word in backend_config(serve_flags(service)).items() if service.engine == "genai" else ():
+        if _LIKE_A_FLAG.fullmatch(str(word)):
+            yield "serve", f"the value of {name} starts with -, and genai_server's vLLM would take it for a flag"
 
 
 def _gateway_port(service: Service) -> int:

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 
 from ocrfleet.core import values
 from ocrfleet.core.recipe import Model
+from ocrfleet.core.text import lookalike
 
 _HOP = re.compile(r"(?:ssh://)?(?:([^\s:]+)@)?(?:(\w[\w.-]*)|\[([\w:.%-]+)\])(?::([0-9]{1,5}))?")
 
@@ -24,7 +25,9 @@ def parse_jump(text: str) -> list[Hop]:
     for part in [] if text.lower() == "none" else text.split(","):
         match = _HOP.fullmatch(part.strip())
         if not match or not 0 < int(match[4] or 22) < 65536:
-            raise ValueError("must be [USER@]HOST[:PORT], or several of them with commas between")
+            # The value is not shown, since someone may have put a password in it.
+            odd = f". It holds the full-width or typographic {lookalike(part)}" if lookalike(part) else ""
+            raise ValueError(f"must be [USER@]HOST[:PORT], or several of them with commas between{odd}")
         hops.append(Hop(match[1], match[2] or match[3], int(match[4]) if match[4] else None))
     return hops
 
@@ -38,7 +41,7 @@ class Ssh(Model):
     # As for ProxyJump, which it overrides.
     jump: str | None = None
     # Seconds of silence after which a host counts as unreachable.
-    timeout: int = Field(default=30, ge=1)
+    timeout: int = Field(default=30, ge=1, le=10**9)
 
     @field_validator("jump")
     @classmethod

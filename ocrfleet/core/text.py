@@ -28,7 +28,7 @@ def encoding_of(data: bytes) -> str:
 
 
 def unix_lines(text: str) -> str:
-    return re.sub(r"\r+\n|\r", "\n", text)
+    return re.sub(r"\r+\n?", lambda ends: "\n" if ends[0][-1] == "\n" else "\n" * len(ends[0]), text)
 
 
 def _is_invisible(character: str) -> bool:
@@ -60,4 +60,5 @@ def pasted_lines(text: str) -> list[str]:
 def without_credentials(text: str) -> str:
     """Hide the user, password and query of every URL."""
     text = re.sub(r"(?<=://)[^/\s]*@", "***@", text)
-    return re.sub(r"(://[^\s?\"]*\?)[^\s\"]+", r"\1***", text)
+    # A URL with no query matches too, so that a long one is not searched again from each "://" in it.
+    return re.sub(r'(://[^\s?"]*)(\?[^\s"]+)?', lambda url: url[1] + ("?***" if url[2] else ""), text)

@@ -3,15 +3,18 @@
 import difflib
 import re
 from collections.abc import Iterable
-from typing import Annotated, TypeVar
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, GetJsonSchemaHandler
+from pydantic_core import CoreSchema
 
 from ocrfleet.core.findings import CHECKS
 from ocrfleet.core.hostnames import host_name
 
 T = TypeVar("T")
 
+_SERVICE_NAME = r"[a-z0-9][a-z0-9_-]{0,31}"
 _SYSTEM_FOLDERS = re.compile(
     r"/(bin|boot|dev|etc|lib|lib32|lib64|proc|run|sbin|sys|tmp|var/(tmp|run|lock|lib/ocrfleet))(/.*)?"
     r"|/usr/(?!local/).*|/usr/local/(Ascend|cuda|bin|etc|include|lib|lib64|sbin|share|src)"
@@ -26,13 +29,23 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     return f'Did you mean "{close[0]}"?' if close else f"Choose from: {', '.join(names)}."
 
 
+@dataclass(frozen=True, eq=False)
+class _Rule(AfterValidator):
+    """A check that a JSON Schema can state too."""
+
+    keywords: dict[str, object]
+
+    def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        return handler(schema) | self.keywords
+
+
 def _like(pattern: str, wanted: str) -> AfterValidator:
     def check(value: str) -> str:
         if not re.fullmatch(pattern, value, re.ASCII):
             raise ValueError(f'"{value}" is not {wanted}')
         return value
 
-    return AfterValidator(check)
+    return _Rule(check, {"pattern": f"^(?:{pattern})$"})
 
 
 def _among(choices: Iterable[str], kind: str) -> AfterValidator:
@@ -41,7 +54,7 @@ def _among(choices: Iterable[str], kind: str) -> AfterValidator:
             raise ValueError(f'"{value}" is not {kind}. {suggest(value, choices)}')
         return value
 
-    return AfterValidator(check)
+    return _Rule(check, {"enum": list(choices)})
 
 
 def _inner_path(value: str) -> str:
@@ -63,7 +76,7 @@ def _root(value: str) -> str:
 
 
 def _service_name(value: str) -> str:
-    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,31}", value):
+    if not re.fullmatch(_SERVICE_NAME, value):
         raise ValueError("a service's name goes into unit names. Use at most 32 lower-case letters, digits, - and _")
     if value in {"front", "gateway"} or value.endswith(("-front", "-switch")):
         raise ValueError(f'"{value}" would clash with one of ocrfleet\'s own units. Choose another name')
@@ -105,8 +118,8 @@ Name = Annotated[str, _like(r"[A-Za-z0-9][\w.+-]*", "a name. Use letters, digits
 OsPackage = Annotated[str, _like(r"[A-Za-z0-9][\w.+:-]*", "the name of one OS package")]
 PythonVersion = Annotated[str, _like(r"3\.[1-9]\d", 'a Python version of 3.10 or later, such as "3.11"')]
 Repository = Annotated[str, _like(r"\w[\w.-]*/\w[\w.-]*", "a model's id, such as PaddlePaddle/PaddleOCR-VL")]
-Root = Annotated[str, AfterValidator(_root)]
-ServiceName = Annotated[str, AfterValidator(_service_name)]
+Root = Annotated[str, _Rule(_root, {"pattern": "^/"})]
+ServiceName = Annotated[str, _Rule(_service_name, {"pattern": f"^{_SERVICE_NAME}$"})]
 Sha256 = Annotated[str, _like(r"[0-9a-fA-F]{64}", "a SHA-256 of 64 hex digits"), AfterValidator(str.lower)]
 Url = Annotated[str, _like(r"https?://\S+", "an http or https URL")]
 User = Annotated[str, _like(r"\w[\w.@\\$-]*", "a user name")]

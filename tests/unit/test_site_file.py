@@ -313,3 +313,93 @@ def test_any_shape_gives_a_site_or_a_located_message(overrides, top, noise):
             assert site(data).services
         except InputError as error:
             assert re.match(r"\S+\.yml:\d+: ", str(error))
+
+
+def test_prompts_merge_by_task():
+    shipped = service().prompts
+    assert service("ask: {prompts: {seal: 'Seal:'}}").prompts == shipped | {"seal": "Seal:"}
+    assert service("ask: {dpi: 100}").prompts == shipped
+    assert list(service("ask: {prompts: {table: null}}").prompts) == ["ocr", "formula", "chart"]
+    assert list(service("ask: {prompts: null}").prompts) == ["ocr"]
+
+
+def test_a_golden_task_that_the_recipe_lacks_is_found():
+    service("golden: {path: ., task: table}")
+    load_site(check_paths=True)
+    service("golden: {path: ., task: tabel}")
+    with pytest.raises(InputError, match=r':5: services.ocr.golden.task: .* Did you mean "table"'):
+        load_site(check_paths=True)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ("ask:", "  prompts:", "    # seal: x"),
+        ("gate:", "  languages:  # ours", "", "  # - en"),
+        ("requires:", "  arch:", "  #   - x86_64"),
+        ("os_packages:", "  apt:", "    #- x"),
+        ("patches:", "  fia-4in1:", "#     ref: v1"),
+        ("packages:", "  torch-npu:", "    # version: '1'"),
+        ("weights:", "  expect:", "    # - a"),
+        ("image:", "  # A2: a"),
+        ("serve:", "  # a-b: 1"),
+    ],
+)
+def test_a_section_that_is_commented_out_changes_nothing(lines):
+    write("extends: paddleocr-vl-atlas\nimage: r.example/a:1\n", "base.yml")
+    head = HEAD.replace("paddleocr-vl-atlas", "base.yml")
+    assert site(head + "".join(f"    {line}\n" for line in lines)) == site(head)
+
+
+@pytest.mark.parametrize("below", ["", "  # other: null", "    # It breaks on our cards."])
+def test_a_key_with_no_value_and_no_such_lines_removes(below):
+    assert list(service("patches:", "  fia-4in1:", below).patches) == ["device-index-cache"]
+
+
+def test_no_stays_text_for_a_flag_that_takes_text():
+    assert "--revision no --x-y" in " ".join(serve_flags(service("serve: {revision: no, x-y: yes}")))
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("    gate: {prompt: \u201cOCR:\u201d}", "gate.prompt: keeps its quotes as text"),
+        ("""    serve: {x-y: '{"a": 1, "a": 2}'}""", 'duplicate key "a"'),
+        ("    env: {CUDA_DEVICE_ORDER: FASTEST_FIRST}", "replaces your value"),
+        ("mirrors: {pypi: https://me:s3cret@index.example\uff0fsimple}", "FULLWIDTH SOLIDUS"),
+        ("ssh: {jump: \uff42astion}", "FULLWIDTH LATIN"),
+        ("    ask: {prompts: {seal: 识别印章\uff1a}}", None),
+    ],
+)
+def test_what_loads_but_is_hardly_meant_gets_a_warning(line, cause):
+    write(f"{HEAD}{line}\n")
+    warnings = []
+    load_site(warn=warnings.append)
+    assert [("fleet.yml:5: " in each, cause in each, "s3cret" in each) for each in warnings] == (
+        [(True, True, False)] if cause else []
+    )
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        ("    weights: {exclude: *.md}", "starts with *. Quote it"),
+        ('    weights: {path: "D:\\models"}', "single quotes"),
+        ("""    serve: {x-y: '["\\u0000"]'}""", "NUL"),
+        ("    serve: {x-y: '" + "[" * 900 + "]" * 900 + "'}", "deeper than 20"),
+        ("ssh: {jump: 'me:s3cret\uff20b'}", "FULLWIDTH COMMERCIAL AT"),
+        ("cann: {files: []}", "is empty"),
+        ("    env: {A: &a " + "x" * 99_000 + "".join(f", A{n}: *a" for n in range(30)) + "}", "over 2 MiB"),
+        ("    env: {A: &a " + "x" * 99_000 + "".join(f", A{n}: *a" for n in range(200)) + "}", "in its aliases"),
+        ("".join(f"  s{n}: {{}}\n" for n in range(256)), "more than 256 services"),
+        ("gateways: [" + "'g[1:4000]', " * 5000 + "]", "more than 4096 hosts"),
+        ("hosts:\n" + "".join(f"  g[1:{n}]:\n" for n in range(3000, 4000)), "with repeats"),
+        ("gateways: " + "a" * 99_000, "is not a host name"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_limits_and_slips_are_named_briefly(lines, cause):
+    message = refusal(f"{HEAD}{lines}\n")
+    assert cause in message
+    assert len(message) < 2000
+    assert "s3cret" not in message
