@@ -28,6 +28,7 @@ class DeployPlanner:
         self.plan = upkeep.start_plan(survey)
         self.fits: list[Fit] = []
         self.fits_on: dict[str, list[Fit]] = {host: [] for host in survey.snapshots}
+        self.stored_routes = {host: proxies.stored_routes(snapshot) for host, snapshot in survey.snapshots.items()}
         self.members = {name: set(hosts) for name, hosts in site.members.items()}
         self.releases: dict[tuple[str, Platform, str | None, str | None], tuple[Release, list[Problem]]] = {}
         # Services whose departures are put off.
@@ -53,7 +54,7 @@ class DeployPlanner:
             problems += host_checks.check_packages(missing, machine, proxy)
             problems += host_checks.check_selinux(machine, proxy)
             if host in self.site.gateways:
-                ports = [route.port for route in self.routes(snapshot).values()]
+                ports = [route.port for route in self.routes(host).values()]
                 problems += host_checks.check_ports(ports, machine, (proxy_unit(GATEWAY),))
             self.plan.report(host, host_checks.unwaived(problems, waived))
             if missing and self.site.os_package_files:
@@ -92,7 +93,7 @@ class DeployPlanner:
         fits = [fit for fit in self.fits_on[host] if fit.usable]
         ports = {port for fit in fits for port in firewall.service_ports(fit.service, len(fit.chosen))}
         if host in self.site.gateways:
-            ports |= {route.port for route in self.routes(snapshot).values()}
+            ports |= {route.port for route in self.routes(host).values()}
         problems = firewall.plan_opening(self.plan, host, snapshot, ports, self.site.firewall == "open")
         self.plan.report(host, host_checks.unwaived(problems, self.waived_on(host, self.services_on(host))))
         # What this run does not bring wholly into line may go on using the ports that it has.
@@ -138,7 +139,7 @@ class DeployPlanner:
         """Devices and hosts leave only once those that join in the same run can serve."""
         name = service.name
         surplus = {fit.host: sorted(fit.snapshot.service(name).replicas.keys() - fit.chosen) for fit in fits}
-        routes = [proxies.stored_routes(snapshot).get(name) for snapshot in self.survey.snapshots.values()]
+        routes = [stored.get(name) for stored in self.stored_routes.values()]
         installed = [host for host, snapshot in self.survey.snapshots.items() if name in snapshot.services]
         former = {*ledger.roster, *installed, *(host for route in routes if route for host in route.members)}
         leaving = sorted(former - set(service.hosts))
@@ -206,10 +207,10 @@ class DeployPlanner:
                 f"{fit.host}: the front's port or TLS changes, so requests fail until clients or gateways follow"
             )
 
-    def routes(self, snapshot: Snapshot) -> dict[str, proxies.Route]:
-        return proxies.wanted_routes(self.site, self.survey, proxies.stored_routes(snapshot), self.waiting)
+    def routes(self, host: str) -> dict[str, proxies.Route]:
+        return proxies.wanted_routes(self.site, self.survey, self.stored_routes[host], self.waiting)
 
     def plan_gateway(self, host: str, snapshot: Snapshot) -> None:
-        routes = self.routes(snapshot) if host in self.site.gateways else {}
+        routes = self.routes(host) if host in self.site.gateways else {}
         if call := proxies.gateway_call(routes, self.site.root, snapshot, self.tls):
             self.plan.add(host, Phase.GATEWAY, call)

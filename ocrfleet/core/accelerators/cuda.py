@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import ClassVar
 
-from ocrfleet.core import nvidia_smi
+from ocrfleet.core import nvidia_smi, versions
 from ocrfleet.core.accelerators.base import Accelerator, Hardware, Launch
 from ocrfleet.core.compatibility import UNTRIED, declared_stack
 from ocrfleet.core.device import Device
@@ -13,13 +14,14 @@ from ocrfleet.core.placement import parse_cpus
 from ocrfleet.core.site import Service
 from ocrfleet.core.snapshot import Machine
 from ocrfleet.core.stacks import LOWEST_CAPABILITY, NEWEST_CAPABILITY, PTX_CAPABILITY, TOOLKITS, Toolkit
-from ocrfleet.core.versions import is_older, version_key
 
 FIELDS = "index,uuid,pci.bus_id,name,driver_version,memory.total,memory.used,memory.free,compute_cap,mig.mode.current"
 # vLLM's own default for the share of a card that it takes.
 DEFAULT_SHARE = 0.9
 # In a card's row of the topology, the cores are the first cell that is only numbers.
 NEAR_CPUS = re.compile(r"^GPU(\d+)\t.*?\t(\d+(?:[-,]\d+)*)(?=\t|$)", re.MULTILINE)
+# Every card asks the same few questions.
+is_older = lru_cache(versions.is_older)
 
 
 def _toolkit(service: Service) -> Toolkit | None:
@@ -57,7 +59,7 @@ class Cuda(Accelerator):
     def check_host(self, service: Service, machine: Machine, hardware: Hardware) -> Iterator[Problem]:
         toolkit = _toolkit(service)
         floors = (service.requires.driver, toolkit.driver if toolkit else None)
-        wanted = max(filter(None, floors), key=version_key, default=None)
+        wanted = max(filter(None, floors), key=versions.version_key, default=None)
         found = next((device.driver for device in hardware.devices.values() if device.driver), None)
         if wanted and found and is_older(found, wanted):
             problem = f"the NVIDIA driver is {found}, but {service.recipe} needs {wanted} or later"
