@@ -20,12 +20,17 @@ TORCH_DEVICES = {"ascend": ("npu", "torch_npu"), "cuda": ("cuda", "torch"), "cpu
 SECONDS = 300
 
 
+def before_the_engine(launcher: str, program: str) -> str:
+    """Empty if it starts none. `env` comes first where the site sets a variable that bash keeps to itself."""
+    return max((launcher.rpartition(f"\nexec {start}")[0] for start in (program, "/usr/bin/env \\\n")), key=len)
+
+
 def as_engine(replica: Replica, *arguments: str) -> dict[str, Any]:
     container, user = replica.release.container, layout.ENGINE_USER
     launcher = "inside" if container else "launch"
     program = "" if container else shlex.quote(f"{replica.settings['runtime']}/bin/")
-    setup, found, _ = replica.files.get(launcher, "").rpartition(f"\nexec {program}")
-    require(found, f"{replica.instance}/{launcher} starts no engine")
+    setup = before_the_engine(replica.files.get(launcher, ""), program)
+    require(setup, f"{replica.instance}/{launcher} starts no engine")
     python = shlex.join([f"{program}python3", "-B", "-c", script("accelerator"), *arguments])
     if container:
         enter = [container.engine, "exec", "-i", layout.container_name(replica.service, replica.device)]
