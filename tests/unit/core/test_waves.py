@@ -83,3 +83,8 @@ def test_the_order_of_the_rest_stays_as_waves_finish():
     for _, slots, _, wave in steps():
         later = [replace(slot, ready=True, pending=False) if slot in wave else slot for slot in slots]
         assert in_order(later) == [slot for slot in in_order(slots) if slot not in wave]
+
+
+def test_the_forecast_is_what_a_rollout_that_goes_well_does():
+    for policy, slots, proven, wave in steps():
+        assert policy.wave(slots, proven) == wave
