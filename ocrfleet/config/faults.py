@@ -59,7 +59,7 @@ class Faults:
 
     def __init__(self, matters: Callable[[Place], bool] = lambda place: True) -> None:
         self._matters = matters
-        self._found: dict[Place, list[str]] = {}
+        self._found: dict[Place, dict[str, None]] = {}
         self._doubts: dict[tuple[Place, str], None] = {}
 
     def doubt(self, place: Place, message: str) -> None:
@@ -76,8 +76,7 @@ class Faults:
         message = message if message.endswith((".", "?")) else message + "."
         if "full-width" not in message and (odd := lookalike(message + "".join(place.keys[-1:]))):
             message += f" It holds the full-width or typographic {odd}: type that again in ASCII."
-        if message not in self._found.setdefault(place, []):
-            self._found[place].append(message)
+        self._found.setdefault(place, {})[message] = None
 
     def check(self) -> None:
         places = sorted(self._found, key=lambda place: (place.file, place.line))

@@ -11,6 +11,8 @@ from ocrfleet.core.values import suggest
 
 M = TypeVar("M", bound=BaseModel)
 
+# Finding an error's line takes a pass over its map.
+_MOST_ERRORS = 1000
 _SHAPES: dict[type, str] = {dict: "a map", list: "a list"}
 _WANTED = {
     "bool": "true or false",
@@ -30,7 +32,7 @@ def build(model: type[M], tree: Tree, place: Place, faults: Faults, *, partial: 
     try:
         return model.model_validate(_plain(tree))
     except ValidationError as invalid:
-        for error in invalid.errors():
+        for error in invalid.errors()[:_MOST_ERRORS]:
             whole = error["type"] == "missing" or (error["type"] == "value_error" and isinstance(error["input"], dict))
             if not (partial and whole):
                 faults.add(locate(tree, error["loc"], place), _message(model, error))

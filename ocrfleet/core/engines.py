@@ -36,7 +36,7 @@ def merged(base: Mapping[Any, Any], over: Mapping[Any, Any]) -> dict[Any, Any]:
     result = dict(base)
     for key, value in over.items():
         # Class numbers come from a site file as text.
-        key = int(key) if isinstance(key, str) and key.isdecimal() else key
+        key = int(key) if isinstance(key, str) and key.isdecimal() and len(key) < 30 else key
         both = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
         result[key] = merged(result[key], value) if both else value
     return result

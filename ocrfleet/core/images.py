@@ -42,7 +42,8 @@ def parse_reference(text: str) -> Reference:
     match = _REFERENCE.fullmatch(text if slash and _names_registry(first) else f"{DEFAULT_REGISTRY}/{text}")
     if not match:
         # What stands before an @ and a slash is a login.
-        shown = re.sub(r"[^/]*@(?=.*/)", "", text)
+        *parts, last = text.split("/")
+        shown = "/".join([*(part.rpartition("@")[2] for part in parts), last])
         raise InputError(
             f"{shown!r} is not an image's name, such as quay.io/ascend/vllm-ascend:v0.17.0rc1. "
             "Write the path in lower case, with no scheme and no login."

@@ -18,7 +18,7 @@ _LEGACY_NAMES = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
 
 def major_minor(version: str) -> tuple[int, int]:
     """(2, 36) for "2.36-9"; (0, 0), which is older than everything, for what is no version."""
-    match = re.match(r"(\d+)(?:\.(\d+))?", version)
+    match = re.match(r"(\d{1,9})(?:\.(\d{1,9}))?", version)
     return (int(match[1]), int(match[2] or 0)) if match else (0, 0)
 
 
@@ -90,7 +90,7 @@ def parse_lock(text: bytes, where: str) -> dict[str, Blob]:
     """A lock's wheels by distribution name."""
     try:
         lock = json.loads(text)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{where} is not a wheel lock: it is not JSON ({error}).") from None
     if not isinstance(lock, dict) or not isinstance(lock.get("format"), int):
         raise InputError(f'{where} is not a wheel lock: it has no "format" number.')

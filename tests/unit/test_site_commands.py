@@ -89,3 +89,12 @@ def test_inspect_prints_json_whatever_it_exits_with(run, text, code, cards, erro
     report = json.loads(out)
     assert (found, [device["card"] for device in report["devices"]]) == (code, cards)
     assert error in report["error"] if error else report["error"] is None
+
+
+def test_a_warning_leaves_the_json_and_the_exit_code_alone(run):
+    Path("fleet.yml").write_bytes(
+        "services: {a: {recipe: lightonocr-cuda, hosts: a, description: \u201cA\u201d}}".encode()
+    )
+    code, out, err = run("validate", "--json")
+    assert (code, list(json.loads(out)["services"])) == (0, ["a"])
+    assert "fleet.yml:1: services.a.description: keeps its quotes" in err
