@@ -62,8 +62,8 @@ def groups(accelerator: AcceleratorName | None = None) -> dict[str, Group]:
             named["gateways"] = site.gateways
         check_selection(named)
         connect_next_inventory_our_way(site)
-    return {
-        # pyinfra drops every host that is not in a group called "all".
-        ("all-service" if name == "all" else name): [(h, {**host_data(site, h), SERVICES: services}) for h in hosts]
-        for name, hosts in named.items()
-    }
+        return {
+            # pyinfra drops every host that is not in a group called "all".
+            ("all-service" if name == "all" else name): [(h, {**host_data(site, h), SERVICES: services}) for h in hosts]
+            for name, hosts in named.items()
+        }

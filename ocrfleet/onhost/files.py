@@ -92,15 +92,19 @@ def read_json(path: Path) -> Json:
 
 def is_damaged(path: Path) -> bool:
     try:
-        parse(path, read_text(path) or "{}")
-    except ValueError:
-        return True
+        parse(path, path.read_bytes().decode())
+    except (ValueError, FileNotFoundError):
+        return path.exists()
     return False
 
 
-def write_json(path: Path, content: Json, mode: int = 0o644) -> None:
+def record_text(content: Json) -> str:
     text = json.dumps({"format": FORMAT, **content})[1:]
-    text = checksum(text) + text
+    return checksum(text) + text
+
+
+def write_json(path: Path, content: Json, mode: int = 0o644) -> None:
+    text = record_text(content)
     if STATE in path.parents:
         write(twin(path), text, mode)
     write(path, text, mode)

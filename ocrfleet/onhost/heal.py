@@ -121,13 +121,3 @@ def uninstall() -> None:
     system.attempt(["systemctl", "stop", HEAL_TIMER, HEAL_SERVICE])
     for name in (HEAL_TIMER, HEAL_SERVICE):
         units.uninstall(name)
-
-
-def describe() -> str | None:
-    """The hash of the two units, "off" if the timer does not run, or nothing when there are none."""
-    texts = [files.read_text(UNITS / name) for name in (HEAL_SERVICE, HEAL_TIMER)]
-    if not any(texts):
-        return None
-    timer = units.show([HEAL_TIMER])[HEAL_TIMER]
-    running = timer["ActiveState"] == "active" and timer["UnitFileState"] == "enabled"
-    return files.sha256("".join(text or "" for text in texts)) if running else "off"

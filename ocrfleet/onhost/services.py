@@ -75,6 +75,8 @@ def describe_releases(root: str, service: str) -> dict[str, Json]:
 
 def describe(root: str, service: str) -> Json:
     small_files = [path for path in (Path(root) / "releases" / service).rglob("[!.]*") if path.is_file()]
+    # The controller knows the gate's pages by name alone, so damaged ones count as missing.
+    small_files = [path for path in small_files if path.name != "pages.json" or not files.is_damaged(path)]
     return {
         **files.read_json(SERVICES / service / "service.json"),
         "replicas": describe_replicas(service),

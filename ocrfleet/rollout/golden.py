@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Mapping, Sequence
 
+from ocrfleet.core.printable import blanked
 from ocrfleet.core.site import Golden
 from ocrfleet.core.waves import Slot
 from ocrfleet.facts.program import HostError
@@ -17,8 +18,7 @@ def difference(worse: Json) -> str:
     before, now = (worse[key].splitlines() for key in ("before", "now"))
     lines = list(difflib.unified_diff(before, now, f"{worse['name']}, running release", "canary", n=1, lineterm=""))
     more = [f"and {len(lines) - DIFFERENCE_LINES} more lines"] if len(lines) > DIFFERENCE_LINES else []
-    # A model's output must not steer the terminal.
-    return "\n".join("  " + "".join(filter(str.isprintable, line[:300])) for line in lines[:DIFFERENCE_LINES] + more)
+    return "\n".join(f"  {blanked(line[:300])}" for line in lines[:DIFFERENCE_LINES] + more)
 
 
 class Trial:

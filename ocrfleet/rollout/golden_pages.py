@@ -58,7 +58,7 @@ def load_golden(service: Service) -> list[Json]:
     pages: list[Json] = []
     try:
         for source in find([str(folder)]):
-            with open_document(source, Rendering(service.ask.dpi, service.ask.longest_side)) as document:
+            with open_document(source, Rendering.of(service.ask)) as document:
                 file = Path(source.location)
                 for index, expected in enumerate(expected_texts(file, len(document))):
                     name = file.name if len(document) == 1 else f"{file.name}, page {index + 1}"

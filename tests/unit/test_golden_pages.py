@@ -57,5 +57,5 @@ def test_the_difference_is_short_and_cannot_steer_a_terminal():
     lines = difference(
         {"name": "a.png", "before": "same\nold", "now": "same\n\x1b[2Jnew\n" + "loop\n" * 99}
     ).splitlines()
-    assert lines[3:6] == ["   same", "  -old", "  +[2Jnew"]
+    assert lines[3:6] == ["   same", "  -old", "  + [2Jnew"]
     assert lines[-1] == "  and 75 more lines"
