@@ -9,8 +9,8 @@ PIECES = [
     *("\x01", "\x1b[0m", "\x7f", "\x85", "\u00a0", "\u200b", "\u2028", "\ufeff", "\uff0c", "\u201c", "发票", "é", "🧾"),
 ]
 WHOLE = ["", "no", "null", "~", "1.10", "0755", "1e3", "-1", "--host", "100% $HOME `id` \"a\" 'b' \\n\n%i ${X} ; 发票 "]
-# Bash has its own use for these.
-NAMES = ["UID", "EUID", "PPID", "RANDOM", "SECONDS", "SHLVL", "LINENO", "OPTIND", "GROUPS", "SHELLOPTS", "IFS", "_"]
+# Bash has its own use for these. Not OPTIND, at an odd value of which the stand-in engine's own /bin/sh exits.
+NAMES = ["UID", "EUID", "PPID", "RANDOM", "SECONDS", "SHLVL", "LINENO", "GROUPS", "SHELLOPTS", "IFS", "_"]
 
 
 def values(seed, count):
