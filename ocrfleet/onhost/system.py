@@ -56,9 +56,11 @@ def run(
 
 
 def wait_until(condition: Callable[[], object], timeout: float, interval: float = 0.1) -> bool:
-    deadline = time.monotonic() + timeout
+    """A long wait looks less often, which makes it at most a hundredth longer."""
+    began = time.monotonic()
     while not condition():
-        if time.monotonic() >= deadline:
+        waited = time.monotonic() - began
+        if waited >= timeout:
             return False
-        time.sleep(interval)
+        time.sleep(max(interval, min(waited / 100, 1)))
     return True
