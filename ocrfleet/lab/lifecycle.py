@@ -20,7 +20,7 @@ MAX_HOSTS = 200
 MAX_DEVICES = 16
 
 
-def up(counts: Mapping[Kind, int], devices: int) -> Lab:
+def up(counts: Mapping[Kind, int], devices: int, disk_megabytes: int | None = None) -> Lab:
     if sum(counts.values()) > MAX_HOSTS:
         raise InputError(f"A lab has room for {MAX_HOSTS} hosts, and this one asks for {sum(counts.values())}.")
     names = [f"{kind}-{number}" for kind, count in counts.items() for number in range(1, count + 1)]
@@ -36,7 +36,7 @@ def up(counts: Mapping[Kind, int], devices: int) -> Lab:
         _clear()  # What an `up` that was killed, or a reboot of this machine, left.
         image = cached_image()
         try:
-            return _create(names, devices, image, arch)
+            return _create(names, devices, image, arch, disk_megabytes)
         except BaseException:
             _clear()
             raise
@@ -49,7 +49,7 @@ def down() -> None:
     say("The lab is down." if found else "No lab is up.")
 
 
-def _create(names: list[str], devices: int, image: Image, arch: str) -> Lab:
+def _create(names: list[str], devices: int, image: Image, arch: str, disk_megabytes: int | None) -> Lab:
     STATE.mkdir(mode=0o700)
     _check_disk()
     controller, *addresses = map(str, network.free_subnet(network.local_routes()).hosts())
@@ -65,7 +65,7 @@ def _create(names: list[str], devices: int, image: Image, arch: str) -> Lab:
     readings = gate_readings(image)
     for name in names:
         machine = Machine(name)
-        machine.make_disk(image.root)
+        machine.make_disk(image.root, disk_megabytes)
         identity.personalise(lab, name)
         install_hardware(machine.root, name, devices, arch)
         write_files(machine.root, {"etc/lab/readings.json": readings})

@@ -29,10 +29,19 @@ class Machine:
     def root(self) -> Path:
         return HOSTS / self.name / "root"
 
-    def make_disk(self, image: Path) -> None:
-        upper, work = self.root.with_name("upper"), self.root.with_name("work")
-        for folder in (self.root, upper, work, self._containers):
+    @property
+    def changes(self) -> Path:
+        return self.root.with_name("changes")
+
+    def make_disk(self, image: Path, megabytes: int | None) -> None:
+        """With `megabytes`, the disk has that much room, in memory, so that it can be filled."""
+        upper, work = self.changes / "upper", self.changes / "work"
+        for folder in (self.root, self.changes, self._containers):
             folder.mkdir(parents=True)
+        if megabytes:
+            run("mount", "-t", "tmpfs", "-o", f"size={megabytes}m", NAME, self.changes)
+        for folder in (upper, work):
+            folder.mkdir()
         run("mount", "-t", "overlay", NAME, "-o", f"lowerdir={image},upperdir={upper},workdir={work}", self.root)
         write_files(self.root, {"etc/containers/containers.conf.d/lab.conf": PODMAN})
 

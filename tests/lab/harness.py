@@ -177,10 +177,10 @@ class Site:
 
 
 @contextlib.contextmanager
-def running_lab(devices=2, **hosts):
+def running_lab(devices=2, disk_megabytes=None, **hosts):
     if os.geteuid():
         pytest.skip("the lab needs root")
-    lifecycle.up(hosts, devices)
+    lifecycle.up(hosts, devices, disk_megabytes)
     try:
         yield Site(Lab.load())
     finally:

@@ -1,16 +1,12 @@
 """Changing a busy fleet: four hosts of four devices behind a gateway. The tests share one lab and run in order."""
 
 import json
-import os
 import random
 import time
 
 import pytest
 
 from tests.lab.harness import Load, chat_body, eventually, lossless, running_lab, send
-
-# scripts/interruptions asks for more.
-INTERRUPTIONS = int(os.environ.get("OCRFLEET_TEST_INTERRUPTIONS", "2"))
 
 
 @pytest.fixture(scope="module")
@@ -119,7 +115,7 @@ def test_a_second_deployer_is_refused_by_name(site):
     assert first.returncode == 0
 
 
-@pytest.mark.parametrize("seed", range(INTERRUPTIONS))
+@pytest.mark.parametrize("seed", range(2))
 def test_hosts_finish_alone_when_the_controller_is_lost(site, seed):
     choices, before = random.Random(seed), site.release("atlas")
     site.set_env("atlas", LAB_TAG=f"seed{seed}")

@@ -1,0 +1,8 @@
+"""From the campaign: a full disk in a deploy, a dead controller in a rollback, a dead host in a removal."""
+
+from tests.lab.campaign import campaign
+
+
+def test_a_slice_of_the_campaign():
+    seeds = [12, 16, 11]
+    assert sorted(campaign(seeds)) == sorted(seeds)
