@@ -1,5 +1,6 @@
 """From bare hosts to units that read. The tests share one lab and run in order."""
 
+import base64
 import json
 import signal
 import subprocess
@@ -8,6 +9,7 @@ import sys
 import pytest
 
 from tests.lab.harness import BIN, REPO, chat_body, eventually, running_lab, send
+from tests.unit import odd_values
 
 SITE_PACKAGES = "$(ls -d /opt/ocrfleet/runtimes/*/lib/python3.11/site-packages)"
 
@@ -170,13 +172,18 @@ def test_a_crash_at_start_shows_the_first_real_error(site):
 
 
 def test_any_value_reaches_the_engine_unchanged(site):
-    value = "100% $HOME `id` \"a\" 'b' \\n\n%i ${X} ; 发票 "
+    env, flags = odd_values.variables(7, 400), odd_values.flags(8, 400)
     with site.edit("cuda") as service:
-        service.update(env={"ODD": value}, serve={"chat-template": value})
+        service.update(env=env, serve=flags)
     site.deploy()
     pid = site.sh("cuda-1", "systemctl show -p MainPID --value ocrfleet-cuda@0")
-    assert f"ODD={value}" in site.lab.run("cuda-1", f"cat /proc/{pid}/environ").stdout.split("\0")
-    assert value in site.lab.run("cuda-1", f"cat /proc/{pid}/cmdline").stdout.split("\0")
+    # As base64, since reading them as text would change their line ends.
+    environment, argv = (
+        base64.b64decode(site.sh("cuda-1", f"base64 /proc/{pid}/{name}")).decode().split("\0")
+        for name in ("environ", "cmdline")
+    )
+    assert {f"{name}={value}" for name, value in env.items()} - set(environment) == set()
+    assert odd_values.flags_in(argv) == flags
 
 
 def test_replicas_come_back_after_an_engine_dies_and_after_a_reboot(site):
