@@ -97,7 +97,7 @@ class Pins:
             raise InputError(f"Cannot read {self.file}: {error.strerror}.") from None
         except ValidationError as error:
             fault = first_fault(error)
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             fault = str(error)
         raise InputError(
             f"{self.file} is damaged ({fault}). Restore it from version control, or delete it to pin everything anew."

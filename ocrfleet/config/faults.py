@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ocrfleet.core.errors import InputError
+from ocrfleet.core.printable import escaped
 from ocrfleet.core.text import lookalike, without_credentials
 
 MAX_SHOWN = 50
@@ -91,4 +92,4 @@ def _shown(line: str) -> str:
     line = without_credentials(line)
     if len(line) > MAX_LINE:
         line = f"{line[: MAX_LINE // 2]} ... {line[-MAX_LINE // 2 :]}"
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in line)
+    return escaped(line)

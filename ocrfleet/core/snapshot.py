@@ -1,10 +1,11 @@
 """A host as its probe reports it."""
 
+import contextlib
 from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError, ValidatorFunctionWrapHandler, field_validator
 
 from ocrfleet.core.keys import KeySet
 from ocrfleet.core.ledger import Ledger
@@ -130,6 +131,16 @@ class InstalledService(BaseModel):
     releases: dict[str, Release] = {}
     # The hash of each of the releases' small files.
     files: dict[str, str] = {}
+
+    @field_validator("releases", mode="wrap")
+    @classmethod
+    def _without_damaged(cls, found: dict[str, Any], validate: ValidatorFunctionWrapHandler) -> dict[str, Release]:
+        """A deploy writes a damaged one again, so it must not keep the host from being read."""
+        releases: dict[str, Release] = {}
+        for name, release in found.items():
+            with contextlib.suppress(ValidationError):
+                releases |= validate({name: release})
+        return releases
 
 
 class Proxy(BaseModel):

@@ -30,8 +30,15 @@ def ssh_settings(ssh: Ssh, host: str) -> Mapping[str, Any]:
     # pyinfra's reader, unlike paramiko's, follows Include.
     from pyinfra.connectors.sshuserclient.client import get_ssh_config
 
-    config = get_ssh_config(str(ssh.config_file) if ssh.config_file else None)
-    return config.lookup(host) if config else {}
+    try:
+        config = get_ssh_config(str(ssh.config_file) if ssh.config_file else None)
+        return config.lookup(host) if config else {}
+    except UnicodeError:
+        fault = "is not UTF-8 (GBK or UTF-16?). Save it as UTF-8"
+    except Exception as error:  # An Include loop raises no narrower kind.
+        marked = "\ufeff" in str(error)
+        fault = "starts with a byte order mark. Save it without one" if marked else f"cannot be read: {error}"
+    raise HostError(f"the SSH configuration {ssh.config_file or '~/.ssh/config'}, or a file that it includes, {fault}")
 
 
 def address(fleet: Fleet, host: str) -> str:

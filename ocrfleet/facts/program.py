@@ -124,7 +124,10 @@ def readable(output: bytes) -> str:
 
 def parse_message(line: str) -> dict[str, Any]:
     """One of the host's messages. Banners and shell profiles give an empty one."""
-    message: dict[str, Any] = json.loads(line.removeprefix(MARK)) if line.startswith(MARK) else {}
+    try:
+        message: dict[str, Any] = json.loads(line.removeprefix(MARK)) if line.startswith(MARK) else {}
+    except ValueError:
+        return {}  # The link died in this line, which the next read finds.
     if "error" in message:
         raise HostError(message["error"])
     return message

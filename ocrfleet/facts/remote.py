@@ -62,12 +62,16 @@ def on_hosts(
     """Results and errors by host, in the order given. Hosts that are still silent after `timeout` are given up."""
     results: dict[str, T] = {}
     errors: dict[str, Exception] = {}
+    # Faults that are no host's.
+    fatal: list[Exception] = []
 
     def attempt(host: str) -> None:
         try:
             results[host] = work(host)
         except (HostError, *LINK_ERRORS) as error:
             errors[host] = error
+        except Exception as error:
+            fatal.append(error)
 
     threads = {host: threading.Thread(target=attempt, args=(host,), daemon=True) for host in hosts}
 
@@ -80,6 +84,8 @@ def on_hosts(
     for thread in threads.values():
         while thread.is_alive() and not (timeout and clock() >= began + timeout):
             thread.join(timeout and max(0.05, began + timeout - clock()))
+    if fatal:
+        raise fatal[0]
     answered = {host: results[host] for host in threads if host in results}
     failures = {host: errors.get(host, f"no answer in {timeout} s") for host in threads if host not in answered}
     passwords.stop_if_at_fault(failures.values(), bool(answered))

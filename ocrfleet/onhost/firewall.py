@@ -20,7 +20,7 @@ def is_running() -> bool:
 
 
 def tcp_ranges(text: str) -> list[list[int]]:
-    pairs = re.findall(r"(?<![\w-])(\d+)(?:[-:](\d+))?/tcp\b", text)
+    pairs = re.findall(r"(?<![\w-])(\d{1,5})(?:[-:](\d{1,5}))?/tcp\b", text)
     return [[int(low), int(high or low)] for low, high in pairs]
 
 

@@ -2,11 +2,10 @@
 
 import base64
 import io
-import json
 from functools import cache
 from pathlib import Path
 
-from ocrfleet.onhost.layout import FORMAT
+from ocrfleet.onhost.files import record_text
 
 TEXTS = (
     "Invoice 4827 paid",
@@ -62,4 +61,4 @@ def pages_file(size: tuple[int, int], languages: tuple[str, ...]) -> str:
         for language in languages
         for text in LANGUAGES[language]
     ]
-    return json.dumps({"format": FORMAT, "pages": pages})
+    return record_text({"pages": pages})

@@ -6,7 +6,7 @@ from ocrfleet.core.accelerators import ACCELERATORS
 from ocrfleet.core.findings import Problem
 from ocrfleet.core.ledger import Ledger
 from ocrfleet.core.site import Fleet
-from ocrfleet.core.snapshot import Replica, Snapshot
+from ocrfleet.core.snapshot import InstalledService, Replica, Snapshot
 from ocrfleet.onhost.layout import CANN_VARIABLE
 from ocrfleet.plan import device_checks, firewall, host_checks, staging, upkeep
 from ocrfleet.plan.instances import Setting
@@ -20,8 +20,8 @@ def previous_setting(service: str, releases: Collection[str], snapshot: Snapshot
     installed, root = snapshot.service(service), snapshot.root
     release = next((installed.releases[name] for name in releases if name in installed.releases), None)
     remedy = "Put that release back in the site file, and deploy"
-    if not release or not root or not installed.base_port:
-        return Problem("release", "host", f"it never had the release {min(releases)}", remedy)
+    if not release or release.id not in releases or not root or not installed.base_port:
+        return Problem("release", "host", f"it has no sound copy of the release {min(releases)}", remedy)
     runtime = staging.tree_path(root, "runtimes", release.runtime, snapshot)
     weights = staging.tree_path(root, "weights", release.weights, snapshot)
     own_cann = release.env.get(CANN_VARIABLE)
@@ -58,6 +58,13 @@ def standing(fleet: Fleet, survey: Survey, service: str) -> Standing:
     return ledger, replicas, {each.release for each in replicas if each.release and each.instance != each.good}
 
 
+def missed_rollback(ledger: Ledger, found: Mapping[str, InstalledService]) -> list[str]:
+    """The hosts that were away when the others recorded a rollback. Running it again must not go back further."""
+    if not ledger.left or not ledger.history or set(ledger.left) & set(ledger.history[-1]):
+        return []
+    return [host for host, installed in found.items() if installed.replicas and installed.ledger != ledger]
+
+
 def last_changed(standings: Mapping[str, Standing]) -> list[str]:
     """The services of the last run that changed a release. One that was upgraded weeks ago must not go back too."""
     ranks = {}
@@ -82,6 +89,9 @@ def plan_rollback(fleet: Fleet, survey: Survey, waived: Collection[str], named: 
         ledger, replicas, unrecorded = standings[service]
         found = {host: survey.snapshots[host].service(service) for host in hosts if host in survey.snapshots}
         step = ledger.going_back(unrecorded, survey.covers(hosts))
+        if not ledger.unfinished(unrecorded) and (behind := missed_rollback(ledger, found)):
+            step = ledger.history[-1], ledger
+            plan.notes.append(f"this only finishes the last rollback of {service}, which {', '.join(behind)} missed")
         if step is None:
             plan.notes.append(f"{service} has no earlier release")
             continue

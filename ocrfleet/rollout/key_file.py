@@ -7,6 +7,7 @@ from pathlib import Path
 from ocrfleet.core.errors import FleetError, InputError
 from ocrfleet.core.keys import checked_key
 from ocrfleet.core.site import Fleet
+from ocrfleet.core.text import encoding_of
 from ocrfleet.onhost import files
 
 VARIABLE = "OCRFLEET_API_KEY"
@@ -22,10 +23,15 @@ def key_source(fleet: Fleet) -> str:
 
 def read_key(fleet: Fleet) -> str | None:
     try:
-        text = os.environ.get(VARIABLE) or files.read_text(key_path(fleet))
+        if not (text := os.environ.get(VARIABLE)):
+            # PowerShell's > writes UTF-16.
+            data = key_path(fleet).read_bytes()
+            text = data.decode(encoding_of(data), "replace")
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return None
     except OSError as error:
         raise InputError(f"{key_path(fleet)}: {error.strerror}. Make it readable, or set {VARIABLE}.") from None
-    return None if text is None else checked_key(text, key_source(fleet))
+    return checked_key(text, key_source(fleet))
 
 
 def new_key() -> str:

@@ -19,6 +19,7 @@ from ocrfleet.facts.addresses import login_for
 from ocrfleet.facts.channels import orderly
 from ocrfleet.facts.known_hosts import KnownHost, names_host
 from ocrfleet.facts.program import HostError
+from ocrfleet.rollout.key_file import read_key
 
 
 @pytest.fixture(autouse=True)
@@ -63,6 +64,31 @@ def test_the_sites_jump_host_wins_and_is_itself_reached_directly(tmp_path):
     config, site = "Host a\n ProxyCommand false", {"jump": "gw", "user": "ops", "port": 2200}
     assert route(login(tmp_path, config, **site)) == ["ops@gw:22", "ops@a:2200"]
     assert route(login(tmp_path, config, "gw", **site)) == ["ops@gw:2200"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("# 堡垒机\nHost a\n".encode("gbk"), "GBK"),
+        ("Host a\n".encode("utf-16"), "UTF-16"),
+        ("Host a\n".encode("utf-8-sig"), "byte order mark"),
+        (b"Host a\n Port\n", "line Port"),
+        (b"Include config\n", "loop"),
+    ],
+)
+def test_an_unreadable_ssh_configuration_is_named(tmp_path, content, cause):
+    (tmp_path / "config").write_bytes(content)
+    with pytest.raises(HostError, match=f"/config, .*{cause}"):
+        login_for(Ssh(config_file=tmp_path / "config"), "a")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_key_file_is_read_as_editors_save_it(tmp_path, monkeypatch, encoding):
+    monkeypatch.delenv("OCRFLEET_API_KEY", raising=False)
+    fleet = SimpleNamespace(file=tmp_path / "fleet.yml")
+    assert read_key(fleet) is None
+    (tmp_path / "fleet.key").write_bytes("ocr-abc \r\n".encode(encoding))
+    assert read_key(fleet) == "ocr-abc"
 
 
 def test_a_loop_of_jump_hosts_is_named(tmp_path):

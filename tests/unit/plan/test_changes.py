@@ -2,6 +2,7 @@
 
 import pytest
 
+from ocrfleet.core.release import Release
 from ocrfleet.core.snapshot import release_of
 from ocrfleet.plan.describe import as_text
 from tests.unit.fake_fleet import FakeFleet, atlas, calls, cuda, host, moves, service
@@ -178,6 +179,28 @@ def test_rollback_after_an_interrupted_run_returns_to_the_last_complete_release(
     complete = running(fleet)
     fleet.apply(change(fleet, env={"A": "1"}).plan(), commit=False)
     assert {release_of(move.target) for move in moves(fleet.rollback()).values()} == complete
+
+
+def test_a_rollback_that_a_host_missed_is_finished_before_the_next_goes_further(fleet):
+    first = running(fleet)
+    change(fleet, **NEW).deploy()
+    second = running(fleet)
+    change(fleet, env={"A": "1"}).deploy()
+    untouched = fleet.hosts["b"].model_copy(deep=True)
+    fleet.apply(fleet.rollback())
+    fleet.hosts["b"] = untouched
+    assert "which b missed" in as_text(fleet.apply(fleet.rollback()))
+    assert running(fleet) == second
+    fleet.apply(fleet.rollback())
+    assert running(fleet) == first
+
+
+def test_rollback_never_starts_a_release_whose_record_was_altered(fleet):
+    (name,) = running(fleet)
+    change(fleet, **NEW).deploy()
+    releases = fleet.hosts["b"].services["ocr"].releases
+    releases[name] = Release(**releases[name].model_dump() | {"flags": ["--altered"]})
+    assert {host for host, _ in moves(fleet.rollback())} == {"a"}
 
 
 def test_rollback_needs_an_earlier_release(fleet):
