@@ -1,6 +1,7 @@
 """Whether a first deploy and a no-op cost more for each host on 100 lab hosts than on 10.
 
 As root, in a checkout: .venv/bin/python -m benchmarks.scale [FEW MANY]
+It takes about 8 minutes on two cores.
 """
 
 import os
@@ -39,6 +40,15 @@ def deploy(site: Site, last_line: str) -> Cost:
     return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 
 
+def shown(count: int, work: str, cost: Cost) -> Cost:
+    print(
+        f"{count} hosts, {work}: {cost.seconds:.1f} s, {cost.seconds / count:.3f} s a host; "
+        f"controller: {cost.cpu_seconds:.1f} s of CPU, {cost.peak_mb:.0f} MB",
+        flush=True,
+    )
+    return cost
+
+
 def measure(count: int) -> dict[str, Cost]:
     with running_lab(cuda=count, devices=1) as site:
         # All hosts share this machine's cores, so apt and the healing timers would be most of what is measured.
@@ -50,16 +60,10 @@ def measure(count: int) -> dict[str, Cost]:
         # So that the pins are made, and the controller's cache is warm.
         site.deploy("--limit", "cuda-1")
         site.cli("remove", "-y", "--limit", "cuda-1")
-        costs = {"first deploy": deploy(site, "Done.")}
+        first = shown(count, "first deploy", deploy(site, "Done."))
         runs = [deploy(site, "No changes.") for _ in range(NO_OPS)]
-        costs["no-op"] = Cost(*map(statistics.median, zip(*runs, strict=True)))
-    for work, cost in costs.items():
-        print(
-            f"{count} hosts, {work}: {cost.seconds:.1f} s, {cost.seconds / count:.3f} s a host; "
-            f"controller: {cost.cpu_seconds:.1f} s of CPU, {cost.peak_mb:.0f} MB",
-            flush=True,
-        )
-    return costs
+        no_op = shown(count, "no-op", Cost(*map(statistics.median, zip(*runs, strict=True))))
+    return {"first deploy": first, "no-op": no_op}
 
 
 def main() -> None:
