@@ -90,8 +90,10 @@ def _device(card: int, name: str, health: str, chip: int, usage: str) -> Device:
 
 
 def _error(lines: list[str]) -> str | None:
+    # A sound table has none, and one search of it costs far less than one of each line.
+    text = "\n".join(line[:300] for line in lines)
     for pattern, meaning in _ERRORS.items():
-        for line in lines:
+        for line in lines if re.search(pattern, text, re.MULTILINE) else ():
             if re.search(pattern, line[:300]):
                 return f'npu-smi says "{line[:300]}". {meaning}'
     return None

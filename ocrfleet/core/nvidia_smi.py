@@ -52,13 +52,14 @@ def parse_gpus(text: str, apps: str = "") -> Reading:
     Neither devices nor an error means that the text is something else.
     """
     lines = pasted_lines(text)
+    rows = list(_rows(lines))
     pids: dict[str, list[int]] = {}
-    for row, _ in (*_rows(pasted_lines(apps + "\n")), *_rows(lines)):
+    for row, _ in (*_rows(pasted_lines(apps + "\n")), *rows):
         if "uuid" in row and (pid := _number(row.get("pid", ""))) is not None:
             pids.setdefault(row["uuid"], []).append(pid)
     devices: dict[int, Device] = {}
     truncated = False
-    for row, whole in _rows(lines):
+    for row, whole in rows:
         if "pid" in row:
             continue
         truncated |= not whole

@@ -78,6 +78,9 @@ class HostSettings(Model):
     waive: Many[values.Check] = []
 
 
+_USUAL = HostSettings()
+
+
 class Rollout(Model):
     # A count, or a share such as "25%".
     max_unavailable: values.CountOrShare = "25%"
@@ -146,7 +149,7 @@ class Fleet(Model):
         return list(dict.fromkeys([*(host for hosts in self.members.values() for host in hosts), *self.gateways]))
 
     def settings(self, host: str) -> HostSettings:
-        return self.hosts.get(host, HostSettings())
+        return self.hosts.get(host) or _USUAL
 
 
 class Site(Fleet):
