@@ -42,7 +42,7 @@ def engine_cann(site):
 def test_a_host_gets_packages_and_cann_from_files_onto_a_linked_data_disk(site, installers):
     refusal = site.deploy(code=1).text
     assert "is mounted noexec" in refusal
-    assert "under cann: in the site file" in refusal
+    assert 'needs 8.3.RC2. Install it, or waive the check with "waive: [cann-version]".' in refusal
     site.sh(HOST, "mount -o remount,exec /data")
     with site.edit() as content:
         content["cann"] = {"files": [str(installers)], "accept_licence": True}
