@@ -1,7 +1,7 @@
 """Whether a first deploy and a no-op cost more for each host on 100 lab hosts than on 10.
 
 As root, in a checkout: .venv/bin/python -m benchmarks.scale [FEW MANY]
-It takes about 8 minutes on two cores.
+It takes about 4 minutes on two cores.
 """
 
 import os
