@@ -42,8 +42,10 @@ def conflicts(site: Site) -> Iterator[Conflict]:
             yield (*keys, "port"), "leaves no room for a port for each device. Choose a lower one"
         for other in site.services.values():
             shared = [host for host in site.gateways if host in other.hosts]
-            if shared and _gateway_port(service) in _ports(other):
-                problem = f"{shared[0]} is a gateway and runs {other.name}, and both need port {_gateway_port(service)}"
+            if shared and service.port_on_gateways in _ports(other):
+                problem = (
+                    f"{shared[0]} is a gateway and runs {other.name}, and both need port {service.port_on_gateways}"
+                )
                 yield (*keys, "gateway_port"), f'{problem}. Give {service.name} another "gateway_port"'
 
 
@@ -73,7 +75,7 @@ def _engine_faults(site: Site, service: Service) -> Iterator[tuple[str, str]]:
             yield "vlm", "is only for a pipeline. Leave it out"
     elif service.vlm not in readers and (service.vlm in site.services or service.vlm not in site.members):
         yield "vlm", f"must name the service that reads the pipeline's blocks: {', '.join(readers) or 'add one'}"
-    elif site.tls and not site.gateways:
+    elif site.fronts_have_tls:
         yield "vlm", "a pipeline calls its VLM's front in plain HTTP. Add a gateway for tls to end at"
     elif service.serve:
         yield "serve", "holds vLLM's flags, and a pipeline has none. Use pipeline.settings, or set them on its VLM"
@@ -85,10 +87,6 @@ def _engine_faults(site: Site, service: Service) -> Iterator[tuple[str, str]]:
     for name, word in backend_config(serve_flags(service)).items() if service.engine == "genai" else ():
         if _LIKE_A_FLAG.fullmatch(str(word)):
             yield "serve", f"the value of {name} starts with -, and genai_server's vLLM would take it for a flag"
-
-
-def _gateway_port(service: Service) -> int:
-    return service.gateway_port or service.port
 
 
 def _ports(service: Service) -> range:
@@ -103,8 +101,8 @@ def _ports(service: Service) -> range:
 
 def _between(site: Site, first: Service, second: Service) -> Iterator[Conflict]:
     keys = ("services", second.name)
-    if site.gateways and _gateway_port(first) == _gateway_port(second) and first.model != second.model:
-        problem = f"{first.name} has port {_gateway_port(first)} on the gateways too, for another model"
+    if site.gateways and first.port_on_gateways == second.port_on_gateways and first.model != second.model:
+        problem = f"{first.name} has port {first.port_on_gateways} on the gateways too, for another model"
         yield (*keys, "gateway_port"), f'{problem}. Give one of them another "gateway_port"'
     pooled = site.gateways and first.model == second.model and first.expose == second.expose == "front"
     if pooled and first.api_key != second.api_key:

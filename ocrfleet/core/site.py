@@ -63,6 +63,10 @@ class Service(Recipe):
             ) from None
 
     @property
+    def port_on_gateways(self) -> int:
+        return self.gateway_port or self.port
+
+    @property
     def model(self) -> str:
         """The name that clients ask for."""
         names = self.serve.get("served-model-name", self.name)
@@ -164,6 +168,11 @@ class Site(Fleet):
     # Whether ports that firewalld closes are opened, or only named.
     firewall: Literal["leave", "open"] = "leave"
     root: values.Root = "/opt/ocrfleet"
+
+    @property
+    def fronts_have_tls(self) -> bool:
+        """Clients meet TLS at the first proxy, and a gateway's polls of a front cannot speak it."""
+        return bool(self.tls and not self.gateways)
 
     def with_upstreams(self, names: Collection[str]) -> list[str]:
         """These services and the VLMs that they call, which must accept their key. Pipelines come last."""

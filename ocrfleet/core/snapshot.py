@@ -1,8 +1,6 @@
 """A host as its probe reports it."""
 
 import contextlib
-from functools import lru_cache
-from pathlib import PurePosixPath
 from typing import Any
 
 from pydantic import BaseModel, ValidationError, ValidatorFunctionWrapHandler, field_validator
@@ -10,6 +8,7 @@ from pydantic import BaseModel, ValidationError, ValidatorFunctionWrapHandler, f
 from ocrfleet.core.keys import KeySet
 from ocrfleet.core.ledger import Ledger
 from ocrfleet.core.release import Release
+from ocrfleet.onhost.layout import release_of
 
 
 class Python(BaseModel):
@@ -116,11 +115,6 @@ class Replica(BaseModel):
     @property
     def release(self) -> str | None:
         return release_of(self.instance) if self.instance else None
-
-
-@lru_cache(4096)
-def release_of(instance: str) -> str:
-    return PurePosixPath(instance).parent.name
 
 
 class InstalledService(BaseModel):

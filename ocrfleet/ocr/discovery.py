@@ -91,7 +91,7 @@ def written_endpoints(site: Site, service: Service) -> Iterator[status.Row]:
     yield from _gateway_rows(site, service)
     for host in service.hosts:
         is_direct = service.expose == "direct"
-        tls = bool(site.tls and not site.gateways and not is_direct)
+        tls = site.fronts_have_tls and not is_direct
         # Which further ports a host with `devices: all` has, only the host can tell.
         for offset in range(len(_devices(site, service, host)) if is_direct and service.devices != "all" else 1):
             yield _row(site, service, host, service.port + offset, tls)
@@ -108,7 +108,7 @@ def endpoint_of(site: Site, row: status.Row) -> Endpoint:
 
 
 def _gateway_rows(site: Site, service: Service) -> list[status.Row]:
-    port = service.gateway_port or service.port
+    port = service.port_on_gateways
     return [_row(site, service, host, port, bool(site.tls)) for host in site.gateways if service.expose == "front"]
 
 

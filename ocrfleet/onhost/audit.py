@@ -15,6 +15,10 @@ def stamp(seconds: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
+def clock() -> int:
+    return int(time.time())
+
+
 def now() -> str:
     return stamp(time.time())
 

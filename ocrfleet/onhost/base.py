@@ -7,7 +7,7 @@ import pwd
 import shutil
 from pathlib import Path
 
-from . import files, loading, replica, system
+from . import files, loading, records, replica, system
 from .errors import HostError
 from .layout import (
     CLIENT_KEY,
@@ -42,7 +42,7 @@ def agent_digest(root: str) -> str | None:
 
 
 def prepare(root: str, python: str, agent: str) -> None:
-    host = files.read_json(HOST_FILE)
+    host = records.read(HOST_FILE)
     if "root" not in host:
         taken = [name for name in ROOT_FOLDERS if (Path(root) / name).exists()]
         # Pruning would delete what is there. Our own leftovers have an agent beside them.
@@ -52,7 +52,7 @@ def prepare(root: str, python: str, agent: str) -> None:
     made_users = sorted({*host.get("made_users", []), *(name for name in USERS if not has_user(name))})
     absent = [str(folder) for folder in (Path(root), *Path(root).parents) if not folder.exists()]
     made_folders = host.get("made_folders") or absent
-    files.update_json(HOST_FILE, root=root, python=python, made_users=made_users, made_folders=made_folders)
+    records.update(HOST_FILE, root=root, python=python, made_users=made_users, made_folders=made_folders)
     for name in USERS:
         if not has_user(name):
             shell = system.which("nologin") or "/bin/false"
@@ -80,7 +80,7 @@ def stage(service: str, settings: Json, contents: list[Json]) -> None:
         # Not for all to read: a site's `env` may hold a secret.
         content = Path(item["like"]).read_bytes() if "like" in item else item["text"]
         files.write(Path(item["path"]), content, 0o640, ENGINE_USER)
-    files.update_json(SERVICES / service / "service.json", **settings)
+    records.update(SERVICES / service / "service.json", **settings)
 
 
 def set_client_key(key: str) -> None:

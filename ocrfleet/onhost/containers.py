@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from . import files, system
+from . import files, records, system
 from .layout import RUN, STATE, container_id_file, container_name, replica_unit
 
 # In a runtime's folder, in place of a virtual environment.
@@ -18,7 +18,7 @@ def image_id(engine: str, name: str) -> str | None:
 
 
 def fault(tree: Path) -> str | None:
-    record = files.read_json(tree / RECORD)
+    record = records.read(tree / RECORD)
     if record and image_id(record["engine"], record["tag"]) != record["id"]:
         return f"the image {record['tag']} is missing or was replaced"
     return None
@@ -26,28 +26,28 @@ def fault(tree: Path) -> str | None:
 
 def note_pull(engine: str, source: str) -> None:
     """Before the pull, so that the image is known as ours whatever fails afterwards."""
-    pulled = files.read_json(PULLED).get("images", [])
+    pulled = records.read(PULLED).get("images", [])
     if [engine, source] not in pulled:
-        files.write_json(PULLED, {"images": [*pulled, [engine, source]]})
+        records.write(PULLED, {"images": [*pulled, [engine, source]]})
 
 
 def forget(tree: Path) -> None:
-    record = files.read_json(tree / RECORD)
+    record = records.read(tree / RECORD)
     if record:
         system.attempt([record["engine"], "rmi", record["tag"]], 600)
 
 
 def drop_unused(root: str) -> None:
     """Delete the images that we pulled and that no runtime comes from. The engine keeps any that is in use."""
-    pulled = files.read_json(PULLED).get("images", [])
+    pulled = records.read(PULLED).get("images", [])
     if not pulled:
         return
-    records = [files.read_json(tree / RECORD) for tree in files.children(Path(root) / "runtimes")]
-    needed = [[record["engine"], record["source"]] for record in records if record]
+    images = [records.read(tree / RECORD) for tree in files.children(Path(root) / "runtimes")]
+    needed = [[record["engine"], record["source"]] for record in images if record]
     for engine, source in pulled:
         if [engine, source] not in needed:
             system.attempt([engine, "rmi", source], 600)
-    files.write_json(PULLED, {"images": [image for image in pulled if image_id(*image)]})
+    records.write(PULLED, {"images": [image for image in pulled if image_id(*image)]})
 
 
 def clear(engine: str | None, service: str, device: int) -> None:

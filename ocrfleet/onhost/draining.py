@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
 
-from . import audit, files, gate, pool, replica, switch, system
+from . import audit, files, gate, pool, records, replica, switch, system
 from .errors import HostError
 from .replica import ASIDE, IN, LEAVING, Replica
 
@@ -30,7 +30,7 @@ def drain(services: list[str], devices: list[int], by: str, reason: str) -> list
         if any(each.settings.get("direct") for each in replicas):
             raise HostError("with expose: direct there is no front to drain from. Stop the unit instead")
         for each in replicas:
-            files.write_json(each.drained_file, {"by": by, "reason": reason, "since": audit.now(), "quarantine": False})
+            records.write(each.drained_file, {"by": by, "reason": reason, "since": audit.now(), "quarantine": False})
             audit.record("drain", service=each.service, device=each.device, by=by, reason=reason)
         with ThreadPoolExecutor(len(replicas) or 1) as threads:
             list(threads.map(set_aside, replicas))
@@ -42,7 +42,7 @@ def bring_back(each: Replica) -> str | None:
     if each.live.get("stage") == ASIDE:
         try:
             if not gate.misreading(each.live["instance"], each.settings):
-                pool.move(each, IN, strikes=0, checked=gate.clock())
+                pool.move(each, IN, strikes=0, checked=audit.clock())
                 return None
         except HostError as error:
             print(f"{each.unit} is restarted: {error}")

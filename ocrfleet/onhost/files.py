@@ -5,17 +5,12 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import hashlib
-import json
 import os
 import shutil
-import zlib
 from pathlib import Path
 from typing import Iterator
 
-from .errors import HostError
-from .layout import FORMAT, RUN, STATE, Json
-
-CHECKED = '{"format": "crc32 '
+from .layout import RUN
 
 
 def sha256(data: str | bytes) -> str:
@@ -55,63 +50,9 @@ def write(path: Path, content: str | bytes, mode: int = 0o644, group: str | None
     sync(path.parent)
 
 
-def checksum(text: str) -> str:
-    """A record's beginning. Its key is repeated with the version, so a program without sums keeps no stale one."""
-    return f'{CHECKED}{zlib.crc32(text.encode()):08x}", '
-
-
-def parse(path: Path, text: str) -> Json:
-    content: Json = json.loads(text)
-    version = content.pop("format", FORMAT) if isinstance(content, dict) else None
-    if not isinstance(version, int):
-        raise ValueError("it is no record")
-    if version > FORMAT:
-        raise HostError(f"{path} was written by a newer ocrfleet. Upgrade ocrfleet on the controller")
-    if text.startswith(CHECKED) and not text.startswith(checksum(text[len(checksum("")) :])):
-        raise ValueError("its checksum is wrong")
-    return content
-
-
 def twin(path: Path) -> Path:
     """The second copy of a record that no deploy could write anew."""
     return path.with_name(f".{path.name}.twin")
-
-
-def read_json(path: Path) -> Json:
-    """The file's content, or nothing when there is no such file."""
-    text = read_text(path)
-    if text is None:
-        return {}
-    try:
-        return parse(path, text)
-    except ValueError as error:
-        with contextlib.suppress(ValueError):
-            return parse(path, read_text(twin(path)) or "")
-        raise HostError(f"{path} is damaged ({error}). Delete it, and deploy again") from None
-
-
-def is_damaged(path: Path) -> bool:
-    try:
-        parse(path, path.read_bytes().decode())
-    except (ValueError, FileNotFoundError):
-        return path.exists()
-    return False
-
-
-def record_text(content: Json) -> str:
-    text = json.dumps({"format": FORMAT, **content})[1:]
-    return checksum(text) + text
-
-
-def write_json(path: Path, content: Json, mode: int = 0o644) -> None:
-    text = record_text(content)
-    if STATE in path.parents:
-        write(twin(path), text, mode)
-    write(path, text, mode)
-
-
-def update_json(path: Path, **changes: object) -> None:
-    write_json(path, {**read_json(path), **changes}, 0o600)
 
 
 def link(path: Path, target: str) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from . import files, system
+from . import files, records, system
 from .errors import HostError
 from .layout import FIREWALL_FILE, Json
 
@@ -74,7 +74,7 @@ def describe(address: str | None) -> Json | None:
 
 
 def opened() -> list[Json]:
-    return list(files.read_json(FIREWALL_FILE).get("opened", []))
+    return list(records.read(FIREWALL_FILE).get("opened", []))
 
 
 def opened_ports() -> list[int]:
@@ -88,7 +88,7 @@ def open_ports(zone: str, ports: list[int]) -> None:
             if not any(low <= port <= high for low, high in ranges):
                 rule = {"zone": zone, "port": port, "layer": layer}
                 # Noted first, so that `remove` knows it whenever this is interrupted.
-                files.update_json(FIREWALL_FILE, opened=[*(each for each in opened() if each != rule), rule])
+                records.update(FIREWALL_FILE, opened=[*(each for each in opened() if each != rule), rule])
                 system.run(["firewall-cmd", *flags, f"--zone={zone}", f"--add-port={port}/tcp"])
 
 
@@ -105,4 +105,4 @@ def close_ports(ports: list[int]) -> None:
         # The rule, its zone or firewalld itself may be gone already.
         if status not in (0, 127) and not re.search("NOT_ENABLED|INVALID_ZONE", output):
             raise HostError(f"firewalld did not close port {rule['port']}: {output.strip()}")
-        files.update_json(FIREWALL_FILE, opened=[each for each in opened() if each != rule])
+        records.update(FIREWALL_FILE, opened=[each for each in opened() if each != rule])

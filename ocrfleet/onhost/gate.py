@@ -6,24 +6,21 @@ import http.client
 import json
 import random
 import socket
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Callable, Sequence, TypeVar
 from urllib.parse import urlsplit
 
-from . import files, scoring
+from . import records, scoring
 from .errors import HostError
 from .layout import BURST, FIRST_LANGUAGE, Json
 
 PAGES, NEEDED = 3, 2
+Page = TypeVar("Page")
 
 
 class SilenceError(HostError):
     """No answer in time: the engine is hung, or very busy."""
-
-
-def clock() -> int:
-    return int(time.time())
 
 
 def request(
@@ -103,20 +100,20 @@ def fault_in(page: Json, settings: Json) -> str | None:
     return judge(page["text"], *read(settings, page["image"]), settings["gate"]["max_error"])
 
 
-def read_alone(pages: list[Json], settings: Json) -> tuple[list[Json], str | None]:
-    """The pages that it read, and why it fails unless those are two of three picked at random."""
+def read_alone(pages: Sequence[Page], fault_of: Callable[[Page], str | None]) -> tuple[list[Page], list[str]]:
+    """The pages that it read, and its faults unless those are two of three picked at random."""
     faults, passed = [], []
     for page in random.sample(pages, PAGES):
-        fault = fault_in(page, settings)
+        fault = fault_of(page)
         if fault:
             faults.append(fault)
         else:
             passed.append(page)
         if len(passed) == NEEDED:
-            return passed, None
+            return passed, []
         if len(faults) > PAGES - NEEDED:
             break
-    return passed, "it misread the gate pages: " + "; ".join(faults)
+    return passed, faults
 
 
 def read_in_a_burst(pages: list[Json], settings: Json) -> str | None:
@@ -135,11 +132,12 @@ def read_in_a_burst(pages: list[Json], settings: Json) -> str | None:
 
 def misreading(instance: str, settings: Json, burst: bool = False) -> str | None:
     """Why the replica fails the gate, or nothing when it passes in each language, and with `burst` under load too."""
-    pages, passed = files.read_json(Path(instance).parent / "pages.json")["pages"], []
+    pages, passed = records.read(Path(instance).parent / "pages.json")["pages"], []
     for language in settings["gate"].get("languages", [FIRST_LANGUAGE]):
-        good, fault = read_alone([page for page in pages if page.get("language", FIRST_LANGUAGE) == language], settings)
-        if fault:
-            return fault
+        written = [page for page in pages if page.get("language", FIRST_LANGUAGE) == language]
+        good, faults = read_alone(written, lambda page: fault_in(page, settings))
+        if faults:
+            return "it misread the gate pages: " + "; ".join(faults)
         passed += good
     # Twice, since batches change an engine's rounding.
     return read_in_a_burst(passed, settings) and read_in_a_burst(passed, settings) if burst else None

@@ -10,7 +10,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Callable
 
-from . import files, gate, scoring
+from . import files, gate, records, scoring
 from .errors import HostError
 from .layout import Json
 from .replica import Replica
@@ -42,7 +42,7 @@ def stage(service: str, device: int, number: int, page: Json) -> None:
         files.remove(folder)
         folder.parent.mkdir(exist_ok=True)
         folder.mkdir(mode=0o700)
-    files.write_json(folder / "pages" / f"{number:04}.json", page, 0o600)
+    records.write(folder / "pages" / f"{number:04}.json", page, 0o600)
 
 
 def fault_in(page: Json, reading: Json, limits: Json) -> str | None:
@@ -106,15 +106,15 @@ def compare(pages: list[Json], limits: Json, reader: Callable[[Json], Json]) -> 
 
 def examine(replica: Replica, settings: Json, limits: Json) -> None:
     """The error goes into logs, so the pages' text is kept apart for `collect`."""
-    pages = [files.read_json(path) for path in files.children(replica.golden_folder / "pages")]
+    pages = [records.read(path) for path in files.children(replica.golden_folder / "pages")]
     worse, fault = compare(pages, limits, lambda page: read(settings, page))
     if fault:
-        files.write_json(replica.golden_folder / "worse.json", {"pages": worse}, 0o600)
+        records.write(replica.golden_folder / "worse.json", {"pages": worse}, 0o600)
         raise HostError(f"it reads the golden pages worse than the running release: {fault}")
 
 
 def collect(service: str, device: int) -> list[Json]:
     folder = Replica(service, device).golden_folder
-    worse: list[Json] = files.read_json(folder / "worse.json").get("pages", [])
+    worse: list[Json] = records.read(folder / "worse.json").get("pages", [])
     files.remove(folder)
     return worse

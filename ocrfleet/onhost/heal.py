@@ -7,7 +7,7 @@ import http.client
 import re
 from concurrent.futures import ThreadPoolExecutor
 
-from . import audit, files, gate, haproxy, lease, pool, replica, system, trial, units
+from . import audit, files, gate, haproxy, lease, pool, records, replica, system, trial, units
 from .errors import HostError
 from .layout import HEAL_SERVICE, HEAL_TIMER, UNITS, Json
 from .replica import IN, Replica
@@ -59,14 +59,14 @@ def restart(each: Replica, fault: str | None) -> None:
     strikes = each.live.get("strikes", 0) + 1
     report("restart", each, fault)
     # The failure count makes the unit wait before it starts, and a short drain will do for what is in flight.
-    details = {"strikes": strikes, "failures": strikes, "struck": gate.clock(), "error": fault, "hurry": True}
-    pool.move(each, replica.LEAVING, passed=False, checked=gate.clock(), **details)
+    details = {"strikes": strikes, "failures": strikes, "struck": audit.clock(), "error": fault, "hurry": True}
+    pool.move(each, replica.LEAVING, passed=False, checked=audit.clock(), **details)
     system.run(["systemctl", "restart", "--no-block", each.unit])
 
 
 def quarantine(each: Replica, fault: object) -> None:
     report("quarantine", each, fault)
-    files.write_json(each.drained_file, {"by": "healing", "reason": fault, "since": audit.now(), "quarantine": True})
+    records.write(each.drained_file, {"by": "healing", "reason": fault, "since": audit.now(), "quarantine": True})
     pool.move(each, replica.LEAVING if each.live["stage"] == IN else each.live["stage"], passed=False, hurry=True)
     system.run(["systemctl", "stop", "--no-block", each.unit])
 
@@ -74,13 +74,13 @@ def quarantine(each: Replica, fault: object) -> None:
 def act(each: Replica, verdict: str, fault: str | None) -> None:
     live = each.live
     if verdict == "sound":
-        strikes = live.get("strikes", 0) if gate.clock() - live.get("struck", 0) < FORGIVE_SECONDS else 0
-        pool.move(each, IN, passed=True, checked=gate.clock(), warning=None, strikes=strikes)
+        strikes = live.get("strikes", 0) if audit.clock() - live.get("struck", 0) < FORGIVE_SECONDS else 0
+        pool.move(each, IN, passed=True, checked=audit.clock(), warning=None, strikes=strikes)
     elif verdict == "misreads" and (each.settings["gate"]["mode"] == "warn" or not has_sibling(each)):
         # Some output beats none, and the fault may be the gate's own. The alert fires.
         if live.get("passed", True):
             report("misreads", each, fault)
-        pool.move(each, IN, passed=False, checked=gate.clock(), warning=fault)
+        pool.move(each, IN, passed=False, checked=audit.clock(), warning=fault)
     elif verdict != "busy" and live.get("strikes", 0) >= STRIKES and has_sibling(each):
         quarantine(each, fault)
     elif verdict != "busy":

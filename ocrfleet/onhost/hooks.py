@@ -8,7 +8,7 @@ import signal
 import time
 from pathlib import Path
 
-from . import audit, containers, files, journal, pool, slots, switch, system
+from . import audit, containers, files, journal, pool, records, slots, switch, system
 from .errors import HostError
 from .layout import Json, container_home
 from .replica import ASIDE, FAILED, IN, OUT, QUEUED, STARTING, Replica
@@ -88,14 +88,14 @@ def prove(replica: Replica, settings: Json) -> str | None:
 def admit(service: str, device: str) -> None:
     """After the engine has been started: let it into the pool once it reads."""
     replica = Replica(service, device)
-    settings = files.read_json(Path(replica.live["instance"]) / "replica.json")
+    settings = records.read(Path(replica.live["instance"]) / "replica.json")
     try:
         warning = prove(replica, settings)
     except HostError as error:
         replica.note(problem=str(error))
         end_engine()
         raise
-    result = {"passed": not warning, "checked": int(time.time()), "warning": warning, "since": audit.now()}
+    result = {"passed": not warning, "checked": audit.clock(), "warning": warning, "since": audit.now()}
     pool.move(replica, IN, error=None, failures=0, **result)
     print(f"gate: {warning or 'passed'}")
     # A full disk must not keep a sound replica from serving.

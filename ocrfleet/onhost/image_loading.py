@@ -12,7 +12,7 @@ import threading
 from pathlib import Path
 from typing import IO, Sequence
 
-from . import files, runtime, store, system
+from . import files, scratch, store, system
 from .errors import HostError
 from .layout import Json
 
@@ -80,5 +80,5 @@ def into_docker(image: Image, scratch: Path) -> None:
 
 
 def load(engine: str, image: Image) -> None:
-    with runtime.scratch_folder(image.root) as scratch:
-        (into_podman if engine == "podman" else into_docker)(image, scratch)
+    with scratch.folder(image.root, "image") as folder:
+        (into_podman if engine == "podman" else into_docker)(image, folder)

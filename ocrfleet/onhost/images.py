@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import Sequence
 
-from . import containers, files, image_loading, patches, runtime, system, trees
+from . import containers, files, image_loading, patches, records, runtime, system, trees
 from .errors import HostError
 from .layout import Json, agent_link, image_tag
 from .server import note
@@ -93,4 +93,4 @@ def build(
             derive(root, tree, engine, source, {"installer": installer, "wheels": wheels, "edits": edits})
         else:
             system.run([engine, "tag", source, tag])
-        files.write_json(tree / containers.RECORD, {**record, "id": containers.image_id(engine, tag)})
+        records.write(tree / containers.RECORD, {**record, "id": containers.image_id(engine, tag)})

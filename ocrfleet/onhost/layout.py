@@ -53,6 +53,10 @@ def proxy_unit(name: str) -> str:
     return "ocrfleet-gateway.service" if name == GATEWAY else f"ocrfleet-{name}-front.service"
 
 
+def release_of(instance: str) -> str:
+    return instance.rpartition("/")[0].rpartition("/")[2]
+
+
 def agent_link(root: str) -> Path:
     return Path(root) / "agent" / "current.pyz"
 

@@ -7,7 +7,7 @@ import os
 import time
 from typing import Callable
 
-from . import audit, files, system
+from . import audit, files, records, system
 from .errors import HostError
 from .layout import HOST_FILE, RUN, STATE, Json
 
@@ -33,7 +33,7 @@ def holder() -> Json | None:
         with open(LOCK) as lock:
             if try_lock(lock.fileno(), fcntl.LOCK_SH):
                 return None
-        return {**files.read_json(HOLDER), "alive": time.time() - HOLDER.stat().st_mtime < SILENT_SECONDS}
+        return {**records.read(HOLDER), "alive": time.time() - HOLDER.stat().st_mtime < SILENT_SECONDS}
     except FileNotFoundError:
         return None
 
@@ -52,12 +52,12 @@ def acquire(name: str, epoch: int, note: Callable[[str], None]) -> None:
         note("waiting for an interrupted run to finish its last step")
         if not system.wait_until(taken, LAST_STEP_SECONDS):
             raise HostError(f"an interrupted run still holds {LOCK}. End the process that holds it")
-    files.write_json(HOLDER, {"name": name, "since": audit.now()})
-    host = files.read_json(HOST_FILE)
+    records.write(HOLDER, {"name": name, "since": audit.now()})
+    host = records.read(HOST_FILE)
     if host.get("epoch", 0) != epoch:
         raise HostError(f"{host.get('deployer', 'someone')} changed this host after the plan was made. Run again")
     STATE.mkdir(exist_ok=True)
-    files.update_json(HOST_FILE, epoch=epoch + 1, deployer=name)
+    records.update(HOST_FILE, epoch=epoch + 1, deployer=name)
     audit.record("lease taken", by=name)
 
 

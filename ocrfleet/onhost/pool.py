@@ -11,7 +11,8 @@ import time
 from pathlib import Path
 
 from . import files, haproxy, processes, system
-from .replica import ASIDE, IN, LEAVING, OUT, Replica, of_service, release_of
+from .layout import release_of
+from .replica import ASIDE, IN, LEAVING, OUT, Replica, of_service
 
 # The front's template has three servers for each device: see the reasons there.
 SERVER = re.compile(r"^\s*server (replica|spare|offer)(\d+) .*$", re.MULTILINE)

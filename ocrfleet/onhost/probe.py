@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from . import base, files, firewall, lease, machine, proxy, prune, replica, services, trees, units
+from . import base, files, firewall, lease, machine, proxy, prune, records, replica, services, trees, units
 from .errors import HostError
 from .layout import HEAL_SERVICE, HEAL_TIMER, HOST_FILE, KEYS, TLS, UNITS, Json
 
@@ -26,7 +26,7 @@ def state(gauges: bool = False) -> Json:
     """What we have installed, and how it is doing."""
     if os.geteuid():
         raise HostError('the SSH user is not root. Log in as root, or set "ssh: {sudo: true}"')
-    host = files.read_json(HOST_FILE)
+    host = records.read(HOST_FILE)
     root, keys, tls = host.get("root"), host.get("keys"), files.read_text(TLS)
     return {
         "root": root,

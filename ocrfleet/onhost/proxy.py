@@ -6,7 +6,7 @@ import os
 import signal
 from pathlib import Path
 
-from . import files, haproxy, pool, replica, system, units
+from . import files, haproxy, pool, records, replica, system, units
 from .errors import HostError
 from .layout import ETC, GATEWAY, HOST_FILE, KEYS, STATE, TLS, Json, proxy_unit
 
@@ -25,7 +25,7 @@ def names() -> list[str]:
 
 
 def record(name: str) -> Json:
-    return files.read_json(RECORDS / f"{name}.json")
+    return records.read(RECORDS / f"{name}.json")
 
 
 def fingerprint(name: str) -> str:
@@ -127,7 +127,7 @@ def install(name: str, config: str, unit: str, details: Json, tls: str | None) -
             files.write(TLS, tls, 0o600)
         check(name, config)
         files.write(config_file(name), config, 0o600)
-        files.write_json(RECORDS / f"{name}.json", {**details, "unit": unit, "config": files.sha256(config)}, 0o600)
+        records.write(RECORDS / f"{name}.json", {**details, "unit": unit, "config": files.sha256(config)}, 0o600)
         converge(name)
     except HostError:
         if previous[config_file(name)] is None:
@@ -155,7 +155,7 @@ def key_lines(keys: Json) -> str:
 
 def set_keys(keys: Json) -> None:
     files.write(KEYS, key_lines(keys), 0o600)
-    files.update_json(HOST_FILE, keys=keys)
+    records.update(HOST_FILE, keys=keys)
     for name in names():
         # An edited configuration must not be loaded. The deploy that repairs it loads the keys too.
         if haproxy.info(name) and not is_edited(name):

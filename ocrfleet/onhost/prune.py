@@ -5,19 +5,13 @@ from __future__ import annotations
 import contextlib
 from pathlib import Path
 
-from . import containers, files, replica, services, trees
+from . import containers, files, records, replica, services, trees
 from .errors import HostError
-from .layout import CANN_VARIABLE, SERVICES, STATE
-
-
-def damaged_records() -> list[Path]:
-    """Those that are being read from their second copy."""
-    records = [*STATE.glob("*.json"), *STATE.glob("proxies/*.json"), *SERVICES.glob("*/*.json")]
-    return [path for path in records if files.twin(path).exists() and files.is_damaged(path)]
+from .layout import CANN_VARIABLE, SERVICES, release_of
 
 
 def garbage(root: str, damage: dict[str, str | None]) -> list[Path]:
-    return [*unused(root, damage), *damaged_records()]
+    return [*unused(root, damage), *records.damaged()]
 
 
 def unused(root: str, damage: dict[str, str | None]) -> list[Path]:
@@ -25,13 +19,13 @@ def unused(root: str, damage: dict[str, str | None]) -> list[Path]:
     found, in_use, wanted = [], set(), set()
     for folder in files.children(Path(root) / "releases"):
         service = folder.name
-        ledger = files.read_json(SERVICES / service / "service.json").get("ledger", {})
+        ledger = records.read(SERVICES / service / "service.json").get("ledger", {})
         history = [*ledger.get("history", []), ledger.get("left", [])]
         instances = {link for each in replica.of_service(service) for link in (each.current, each.good) if link}
-        kept = {*map(replica.release_of, instances), *(release for entry in history for release in entry)}
+        kept = {*map(release_of, instances), *(release for entry in history for release in entry)}
         for instance in instances:
             with contextlib.suppress(HostError, KeyError):
-                settings = files.read_json(Path(instance) / "replica.json")
+                settings = records.read(Path(instance) / "replica.json")
                 in_use |= {settings["runtime"], settings["weights"], settings.get("cann")}
         for name, release in services.describe_releases(root, service).items():
             if name in kept:
@@ -51,8 +45,7 @@ def unused(root: str, damage: dict[str, str | None]) -> list[Path]:
 
 def collect(root: str) -> None:
     with files.locked("host"):
-        for path in damaged_records():
-            files.write_json(path, files.read_json(path), 0o600)
+        records.mend()
         for path in unused(root, trees.survey(root)):
             with contextlib.suppress(HostError):
                 containers.forget(path)
@@ -65,7 +58,7 @@ def collect(root: str) -> None:
         for kind in trees.KINDS:
             for tree in files.children(Path(root) / kind):
                 with contextlib.suppress(HostError):
-                    needed.update(files.read_json(tree / trees.SEAL).get("blobs", []))
+                    needed.update(records.read(tree / trees.SEAL).get("blobs", []))
         for blob in files.children(Path(root) / "store"):
             if blob.name not in needed:
                 files.remove(blob)

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
-from . import files, units
+from . import files, records, units
 from .errors import HostError
 from .layout import RUN, SERVICES, Json, replica_unit, switch_unit
 
@@ -43,7 +41,7 @@ class Replica:
 
     def settings_at(self, link: str) -> Json:
         try:
-            settings = files.read_json(self.folder / link / "replica.json")
+            settings = records.read(self.folder / link / "replica.json")
         except HostError:
             # The next deploy writes the instance again.
             return {}
@@ -55,32 +53,32 @@ class Replica:
 
     @property
     def live(self) -> Json:
-        return files.read_json(self.live_file)
+        return records.read(self.live_file)
 
     @property
     def drained(self) -> Json:
         """Who keeps it out of the pool, and why."""
-        return files.read_json(self.drained_file)
+        return records.read(self.drained_file)
 
     @property
     def last_switch(self) -> Json:
-        return files.read_json(self.unsaved_switch_file) or files.read_json(self.switch_file)
+        return records.read(self.unsaved_switch_file) or records.read(self.switch_file)
 
     def record_switch(self, record: Json) -> None:
         """In memory while the disk is full. After a boot the older record counts, and the replica goes back."""
         try:
-            files.write_json(self.switch_file, record, 0o600)
+            records.write(self.switch_file, record, 0o600)
         except OSError:
-            files.write_json(self.unsaved_switch_file, record, 0o600)
+            records.write(self.unsaved_switch_file, record, 0o600)
         else:
             files.remove(self.unsaved_switch_file)
 
     def note(self, **changes: object) -> None:
-        files.update_json(self.live_file, **changes)
+        records.update(self.live_file, **changes)
 
     @property
     def drain_timeout(self) -> int:
-        return int(files.read_json(SERVICES / self.service / "service.json")["drain_timeout"])
+        return int(records.read(SERVICES / self.service / "service.json")["drain_timeout"])
 
     def drift(self, unit: units.Unit) -> str | None:
         text = files.read_text(self.folder / "current" / "unit")
@@ -94,7 +92,3 @@ def of_service(service: str) -> list[Replica]:
 
 def service_names() -> list[str]:
     return [folder.name for folder in files.children(SERVICES)]
-
-
-def release_of(instance: str) -> str:
-    return Path(instance).parent.name

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import shutil
 import zipfile
 from pathlib import Path
-from typing import Iterator, Sequence
+from typing import Sequence
 
-from . import conda, files, patches, store, system, trees
+from . import conda, files, patches, scratch, store, system, trees
 from .layout import Json
 from .server import note
 
@@ -16,14 +15,14 @@ from .server import note
 class Installer:
     """uv, unpacked from its wheel into a folder that also takes all its temporary files."""
 
-    def __init__(self, root: str, wheel: str, scratch: Path) -> None:
-        self.root, self.scratch = root, scratch
+    def __init__(self, root: str, wheel: str, folder: Path) -> None:
+        self.root, self.scratch = root, folder
         with zipfile.ZipFile(store.blob_path(root, wheel)) as archive:
             name = next(name for name in archive.namelist() if name.endswith("/scripts/uv"))
             # Not flushed: it is large, and gone again before the disk needs to see it.
-            with archive.open(name) as source, open(scratch / "uv", "wb") as program:
+            with archive.open(name) as source, open(folder / "uv", "wb") as program:
                 shutil.copyfileobj(source, program, 1 << 20)
-        (scratch / "uv").chmod(0o755)
+        (folder / "uv").chmod(0o755)
 
     def run(self, *arguments: object) -> None:
         env = {"UV_CACHE_DIR": str(self.scratch / "cache"), "UV_LINK_MODE": "hardlink", "TMPDIR": str(self.scratch)}
@@ -42,18 +41,6 @@ def blob_hashes(installer: str, wheels: list[Json], edits: list[Json]) -> list[s
     return [installer, *(blob["sha256"] for blob in wheels + diffs)]
 
 
-@contextlib.contextmanager
-def scratch_folder(root: str) -> Iterator[Path]:
-    """Under the root, since /tmp may be small or mounted noexec."""
-    scratch = Path(root) / "scratch"
-    files.remove(scratch)
-    scratch.mkdir(parents=True)
-    try:
-        yield scratch
-    finally:
-        files.remove(scratch)
-
-
 def build(
     root: str, path: str, python: str | list[Json], installer: str, wheels: list[Json], edits: list[Json]
 ) -> None:
@@ -63,12 +50,12 @@ def build(
         return
     supplied = [] if isinstance(python, str) else python
     with trees.building(tree, blob_hashes(installer, wheels + supplied, edits)):
-        with scratch_folder(root) as scratch:
+        with scratch.folder(root, "runtime") as folder:
             if supplied:
                 note("installing Python")
-                python = str(conda.install(root, tree, supplied, scratch))
+                python = str(conda.install(root, tree, supplied, folder))
             note(f"installing {len(wheels)} wheels")
-            uv = Installer(root, installer, scratch)
+            uv = Installer(root, installer, folder)
             uv.run("venv", "--no-project", "--allow-existing", "--python", python, tree)
             uv.install(wheels, ["--python", tree])
         # uv leaves its lock file open to everyone.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from pathlib import Path
 
-from . import audit, files, haproxy, replica, slots, switch, units
+from . import audit, files, haproxy, records, replica, slots, switch, units
 from .errors import HostError
 from .layout import SERVICES, Json
 from .replica import Replica
@@ -69,16 +69,16 @@ def describe_releases(root: str, service: str) -> dict[str, Json]:
     releases = {}
     for folder in files.children(Path(root) / "releases" / service):
         with contextlib.suppress(HostError):
-            releases[folder.name] = files.read_json(folder / "release.json")
+            releases[folder.name] = records.read(folder / "release.json")
     return {name: release for name, release in releases.items() if release}
 
 
 def describe(root: str, service: str) -> Json:
     small_files = [path for path in (Path(root) / "releases" / service).rglob("[!.]*") if path.is_file()]
     # The controller knows the gate's pages by name alone, so damaged ones count as missing.
-    small_files = [path for path in small_files if path.name != "pages.json" or not files.is_damaged(path)]
+    small_files = [path for path in small_files if path.name != "pages.json" or not records.is_damaged(path)]
     return {
-        **files.read_json(SERVICES / service / "service.json"),
+        **records.read(SERVICES / service / "service.json"),
         "replicas": describe_replicas(service),
         "releases": describe_releases(root, service),
         "files": {str(path): files.file_sha256(path) for path in small_files},
@@ -103,4 +103,4 @@ def commit(service: str, devices: list[int], ledger: Json | None) -> None:
         if each.current and each.current != each.good:
             files.link(each.folder / "good", each.current)
     if ledger:
-        files.update_json(SERVICES / service / "service.json", ledger=ledger)
+        records.update(SERVICES / service / "service.json", ledger=ledger)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from . import files, system
+from . import files, records, system
 from .layout import RUN, SERVICES, Json
 from .replica import Replica
 
@@ -32,10 +32,10 @@ def may_start(mine: Json, others: list[Json], warm: bool) -> bool:
 def take(replica: Replica, settings: Json) -> bool:
     mine = {"card": [settings["accelerator"], settings["card"]], "cache": cache_key(settings)}
     with files.locked("slots"):
-        others = [files.read_json(path) for path in files.children(STARTING) if path.name != replica.unit]
-        if not may_start(mine, others, mine["cache"] in files.read_json(warm_file(replica)).get("caches", [])):
+        others = [records.read(path) for path in files.children(STARTING) if path.name != replica.unit]
+        if not may_start(mine, others, mine["cache"] in records.read(warm_file(replica)).get("caches", [])):
             return False
-        files.write_json(STARTING / replica.unit, mine)
+        records.write(STARTING / replica.unit, mine)
     return True
 
 
@@ -46,9 +46,9 @@ def give_back(replica: Replica) -> None:
 
 def mark_warm(replica: Replica, settings: Json) -> None:
     with files.locked("slots"):
-        caches = files.read_json(warm_file(replica)).get("caches", [])
+        caches = records.read(warm_file(replica)).get("caches", [])
         if cache_key(settings) not in caches:
-            files.write_json(warm_file(replica), {"caches": [*caches[-7:], cache_key(settings)]})
+            records.write(warm_file(replica), {"caches": [*caches[-7:], cache_key(settings)]})
 
 
 def memory_used(settings: Json, outputs: dict[str, str], timeout: float) -> int | None:

@@ -9,10 +9,10 @@ import fcntl
 import time
 from pathlib import Path
 
-from . import audit, files, proxy, system, units
+from . import audit, files, proxy, records, system, units
 from .errors import HostError
-from .layout import HOST_FILE, RUN, Json, agent_link
-from .replica import ASIDE, FAILED, IN, LEAVING, QUEUED, STARTING, Replica, release_of
+from .layout import HOST_FILE, RUN, Json, agent_link, release_of
+from .replica import ASIDE, FAILED, IN, LEAVING, QUEUED, STARTING, Replica
 
 # Beyond the drain: time for gateways to turn away, and for the engine to obey SIGTERM.
 STOP_MARGIN_SECONDS = 60
@@ -40,7 +40,7 @@ def begin(
     replica = Replica(service, device)
     if is_open(replica.last_switch):
         raise HostError(f"{replica.unit} is already being switched")
-    by = files.read_json(HOST_FILE)["deployer"]
+    by = records.read(HOST_FILE)["deployer"]
     record = {"from": fallback, "to": target, "phase": "switching", "verdict": None, "error": None, "by": by}
     if golden:
         record["golden"] = golden
@@ -48,13 +48,13 @@ def begin(
         replica.note(instance=None)
     files.write(RUN / service / f"switch-{device}", "")
     # On the disk or not at all, so that a boot finds it.
-    files.write_json(replica.switch_file, record, 0o600)
+    records.write(replica.switch_file, record, 0o600)
     files.remove(replica.unsaved_switch_file)
     launch(replica)
 
 
 def launch(replica: Replica) -> None:
-    host = files.read_json(HOST_FILE)
+    host = records.read(HOST_FILE)
     job = [host["python"], "-I", "-S", agent_link(host["root"]), "switch.run", replica.service, replica.device]
     # The previous job may have written its verdict and not yet exited.
     system.wait_until(lambda: units.show([replica.switch_unit])[replica.switch_unit]["ActiveState"] == "inactive", 10)
@@ -150,7 +150,7 @@ def run(service: str, device: str) -> None:
             record["error"] = attempt(replica, record["to"])
             record["failed_start"] = replica.live.get("failed_start")
             if record["error"] and quarantine:
-                files.write_json(replica.drained_file, quarantine)
+                records.write(replica.drained_file, quarantine)
                 point_at(replica, record["from"])
                 stop(replica)
                 close(replica, record, "failed")
@@ -200,14 +200,14 @@ def resume(replica: Replica) -> None:
 def verdicts(service: str, wait: float) -> dict[str, Json]:
     """Every device's last switch, after waiting a moment for those in flight. Jobs that have died are resumed."""
 
-    def records() -> dict[str, Json]:
+    def latest() -> dict[str, Json]:
         paths = Replica(service, 0).folder.parent.glob("switch-*.json")
         return {device: Replica(service, device).last_switch for device in (path.stem.split("-")[1] for path in paths)}
 
     def in_flight() -> list[Replica]:
-        return [Replica(service, device) for device, record in records().items() if is_open(record)]
+        return [Replica(service, device) for device, record in latest().items() if is_open(record)]
 
     if not system.wait_until(lambda: not in_flight(), wait, 0.05):
         for replica in in_flight():
             resume(replica)
-    return records()
+    return latest()

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import Iterator, Mapping, Sequence
 
-from . import containers, files, system
+from . import containers, files, records, system
 from .errors import HostError
 
 KINDS = ("runtimes", "weights")
@@ -59,7 +59,7 @@ def building(tree: Path, blobs: Sequence[str], known: Mapping[str, str] | None =
         listing = {name: [*stamp(entry), (known or {}).get(name) or content(entry)] for name, entry in walk(str(tree))}
         # The seal must not reach the disk before what it vouches for.
         flush(tree)
-        files.write_json(tree / SEAL, {"blobs": list(blobs), "files": listing})
+        records.write(tree / SEAL, {"blobs": list(blobs), "files": listing})
     except BaseException:
         files.remove(tree)
         raise
@@ -71,7 +71,7 @@ def damage(tree: Path, deep: bool = False) -> str | None:
     An edit can restore a file's time, but not that of its inode, so a file whose inode is newer than the seal is read.
     """
     try:
-        listing = files.read_json(tree / SEAL)["files"]
+        listing = records.read(tree / SEAL)["files"]
     except (HostError, KeyError):
         return f"{tree / SEAL} is damaged"
     sealed_at = (tree / SEAL).stat().st_mtime_ns

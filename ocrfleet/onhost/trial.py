@@ -8,7 +8,7 @@ from __future__ import annotations
 import fcntl
 from pathlib import Path
 
-from . import audit, draining, files, lease, pool, prune, replica, switch, system, units
+from . import audit, draining, files, lease, pool, prune, records, replica, switch, system, units
 from .errors import HostError
 from .layout import HOST_FILE, SERVICES, Json, agent_link
 from .replica import ASIDE, IN, Replica
@@ -26,7 +26,7 @@ def unfinished() -> list[str]:
 
 def start_keeper() -> None:
     if not units.is_running(units.show([KEEPER])[KEEPER]):
-        host = files.read_json(HOST_FILE)
+        host = records.read(HOST_FILE)
         job = [host["python"], "-I", "-S", agent_link(host["root"]), "trial.keep"]
         system.run(["systemd-run", "--quiet", "--collect", f"--unit={KEEPER}", *job])
 
@@ -38,12 +38,12 @@ def begin(service: str, device: int, builds: bool, by: str) -> None:
         raise HostError("an earlier trial has not been undone yet. Run ocrfleet deploy")
     for name in unfinished():
         restore(name)
-    files.write_json(record_file(service), {"device": device, "instance": each.current, "builds": builds})
+    records.write(record_file(service), {"device": device, "instance": each.current, "builds": builds})
     start_keeper()
     with files.locked("host"):
         if not each.drained:
             reason = {"by": by, "reason": "bench --try", "since": audit.now(), "quarantine": False, "trial": True}
-            files.write_json(each.drained_file, reason)
+            records.write(each.drained_file, reason)
         draining.set_aside(each)
 
 
@@ -82,7 +82,7 @@ def put_back(each: Replica, instance: str) -> str | None:
 
 def restore(service: str) -> str | None:
     """Gives the error if the replica does not get ready on its own release."""
-    record, root = files.read_json(record_file(service)), files.read_json(HOST_FILE)["root"]
+    record, root = records.read(record_file(service)), records.read(HOST_FILE)["root"]
     each = Replica(service, record["device"])
     error = put_back(each, record["instance"]) if each.current else None
     if pool.is_trial(each.current):
@@ -106,13 +106,13 @@ def keep() -> None:
     fcntl.flock(files.open_lock("lease"), fcntl.LOCK_EX)
     if unfinished():
         # A deployer waits for a holder that has gone quiet, and a plan made before this must not be carried out.
-        files.write_json(lease.HOLDER, {"name": "the undoing of a trial", "since": audit.now()})
+        records.write(lease.HOLDER, {"name": "the undoing of a trial", "since": audit.now()})
         lease.abandon()
         try:
             for service in unfinished():
                 restore(service)
         finally:
-            files.update_json(HOST_FILE, epoch=files.read_json(HOST_FILE).get("epoch", 0) + 1)
+            records.update(HOST_FILE, epoch=records.read(HOST_FILE).get("epoch", 0) + 1)
 
 
 def resume() -> None:

@@ -6,7 +6,7 @@ import contextlib
 import os
 from pathlib import Path
 
-from . import base, cann, containers, files, firewall, heal, proxy, replica, switch, system
+from . import base, cann, containers, files, firewall, heal, proxy, records, replica, switch, system
 from .errors import HostError
 from .layout import ETC, HOMES, HOST_FILE, RUN, SERVICES, SET_ASIDE, STATE, container_home
 
@@ -15,12 +15,12 @@ def replicas(service: str, devices: list[int]) -> None:
     """Each one leaves by the usual switch, so it is drained first and finishes without us."""
     for device in devices:
         switch.begin(service, device, None, None)
-    records = switch.verdicts(service, 5)
-    while any(map(switch.is_open, records.values())):
-        records = switch.verdicts(service, 5)
+    switches = switch.verdicts(service, 5)
+    while any(map(switch.is_open, switches.values())):
+        switches = switch.verdicts(service, 5)
     for device in devices:
-        if records[str(device)]["error"]:
-            raise HostError(f"device {device} of {service}: {records[str(device)]['error']}")
+        if switches[str(device)]["error"]:
+            raise HostError(f"device {device} of {service}: {switches[str(device)]['error']}")
 
 
 def service(name: str) -> None:
@@ -28,7 +28,7 @@ def service(name: str) -> None:
     if replica.of_service(name):
         raise HostError(f"{name} still has replicas")
     proxy.uninstall(name)
-    root = files.read_json(HOST_FILE).get("root")
+    root = records.read(HOST_FILE).get("root")
     if root:
         files.remove(Path(root) / "releases" / name)
     files.remove(container_home(name))
@@ -54,7 +54,7 @@ def host() -> None:
         raise HostError("it still has services")
     heal.uninstall()
     firewall.close_ports(firewall.opened_ports())
-    record = files.read_json(HOST_FILE)
+    record = records.read(HOST_FILE)
     if "root" in record:
         clear_root(record["root"])
     for folder in record.get("made_folders", []):

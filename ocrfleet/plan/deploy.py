@@ -194,7 +194,6 @@ class DeployPlanner:
         return target
 
     def plan_front(self, fit: Fit) -> None:
-        # Clients meet TLS at the first proxy, and a gateway's polls of a front cannot speak it.
         tls = Certificate() if self.site.gateways else self.tls
         call = proxies.front_call(fit.service, fit.chosen, fit.base_port, self.site.root, fit.snapshot, tls)
         front = fit.snapshot.proxies.get(fit.service.name)

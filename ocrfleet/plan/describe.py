@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from ocrfleet.core.snapshot import release_of
+from ocrfleet.onhost.layout import release_of
 from ocrfleet.plan.model import Call, Phase, Plan, Rollout
 
 REACH = {"run": "stops the run", "host": "host left out", "device": "device left out", "warning": "warning"}

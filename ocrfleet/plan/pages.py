@@ -5,7 +5,7 @@ import io
 from functools import cache
 from pathlib import Path
 
-from ocrfleet.onhost.files import record_text
+from ocrfleet.onhost import records
 
 TEXTS = (
     "Invoice 4827 paid",
@@ -61,4 +61,4 @@ def pages_file(size: tuple[int, int], languages: tuple[str, ...]) -> str:
         for language in languages
         for text in LANGUAGES[language]
     ]
-    return record_text({"pages": pages})
+    return records.as_text({"pages": pages})

@@ -42,7 +42,7 @@ class Route(Model):
     def of(cls, service: Service, members: dict[str, Member]) -> "Route":
         return cls(
             model=service.model,
-            port=service.gateway_port or service.port,
+            port=service.port_on_gateways,
             max_body_mb=service.max_body_mb,
             members=members,
             engine=service.engine,

@@ -6,8 +6,18 @@ from typing import TypeVar
 import gevent
 
 from ocrfleet.facts.program import HostError
+from ocrfleet.rollout.progress import say
 
 T = TypeVar("T")
+
+
+class LostHosts(dict[str, str]):
+    """Hosts that went away during a run, and why."""
+
+    def add(self, host: str, error: HostError) -> None:
+        if host not in self:
+            self[host] = str(error)
+            say(f"{host}: left out from here on: {error}")
 
 
 def on_each(hosts: Iterable[str], work: Callable[[str], T]) -> tuple[dict[str, T], dict[str, HostError]]:

@@ -12,7 +12,7 @@ from ocrfleet.facts.program import HostError, deployer_name
 from ocrfleet.plan.model import Call, Plan, Survey
 from ocrfleet.rollout.distribution import Cargo, Distribution
 from ocrfleet.rollout.golden import Trial
-from ocrfleet.rollout.parallel import on_each
+from ocrfleet.rollout.parallel import LostHosts, on_each
 from ocrfleet.rollout.progress import say
 from ocrfleet.rollout.session import HostLostError, Session
 from ocrfleet.rollout.switching import Switcher
@@ -34,7 +34,7 @@ class Run:
     trials: dict[str, Trial] = field(default_factory=dict)
     # Set by the first failure, after which nothing more is changed anywhere.
     failure: FleetError | None = None
-    lost: dict[str, str] = field(default_factory=dict)
+    lost: LostHosts = field(default_factory=LostHosts)
     # Drained or quarantined replicas that failed their switch, by host.
     still_out: list[tuple[str, str]] = field(default_factory=list)
     sessions: dict[str, Session] = field(default_factory=dict)
@@ -87,18 +87,13 @@ class Run:
             if not (self.cargo and isinstance(error, HostLostError)):
                 self.fail(FleetError(f"{host}: could not {call.summary.split(' (')[0]}: {error}"))
                 return False
-            self.lose(host, error)
+            self.lost.add(host, error)
         return True
-
-    def lose(self, host: str, error: HostError) -> None:
-        if host not in self.lost:
-            self.lost[host] = str(error)
-            say(f"{host}: left out from here on: {error}")
 
     def distribute(self) -> None:
         assert self.cargo
         present = {host: session for host, session in self.sessions.items() if host not in self.lost}
-        Distribution(self.cargo, self.survey, present, self.lose).run()
+        Distribution(self.cargo, self.survey, present, self.lost.add).run()
 
     def roll_out(self) -> bool:
         def each_service() -> None:

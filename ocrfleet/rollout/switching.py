@@ -6,13 +6,13 @@ from functools import partial
 from typing import TypeVar
 
 from ocrfleet.core.errors import FleetError
-from ocrfleet.core.snapshot import Replica, release_of
+from ocrfleet.core.snapshot import Replica
 from ocrfleet.core.waves import Policy, Slot
 from ocrfleet.diagnosis import diagnose
-from ocrfleet.onhost.layout import Json
+from ocrfleet.onhost.layout import Json, release_of
 from ocrfleet.plan.model import Move, Rollout
 from ocrfleet.rollout.golden import Trial
-from ocrfleet.rollout.parallel import on_each
+from ocrfleet.rollout.parallel import LostHosts, on_each
 from ocrfleet.rollout.progress import Ticker, say
 from ocrfleet.rollout.session import Session
 
@@ -27,22 +27,23 @@ class Switcher:
         self,
         rollout: Rollout,
         sessions: Mapping[str, Session],
-        lost: dict[str, str],
+        lost: LostHosts,
         still_out: list[tuple[str, str]],
         trial: Trial | None,
     ) -> None:
         self.rollout, self.service, self.sessions = rollout, rollout.service, sessions
-        # Hosts that went away during the run, and why. They count as down.
+        # They count as down.
         self.lost = lost
         self.still_out, self.trial = still_out, trial
         self.failed_starts: dict[Key, str | None] = {}
+        # How a canary's text of the golden pages differs from the running release's.
+        self.differences: dict[Key, list[str]] = {}
         self.hosts = list(dict.fromkeys(slot.host for slot in rollout.slots if slot.host in sessions))
 
     def each(self, hosts: list[str], work: Callable[[str], T]) -> dict[str, T]:
         results, failures = on_each([host for host in hosts if host not in self.lost], work)
         for host, error in failures.items():
-            self.lost[host] = str(error)
-            say(f"{host}: left out from here on: {error}")
+            self.lost.add(host, error)
         return results
 
     def settle(self, host: str) -> dict[str, dict[str, str | None]]:
@@ -110,14 +111,12 @@ class Switcher:
         logs = self.each(
             [host] if start else [], lambda _: self.sessions[host].call("journal.of_start", {"invocation": start})
         )
-        found = [
-            each for each in diagnose([*logs.get(host, []), error.partition("\n  ---")[0]]) if each.rule != "unknown"
-        ]
+        found = [each for each in diagnose([*logs.get(host, []), error]) if each.rule != "unknown"]
         advice = f"\n  Cause: {found[0].cause}\n  Remedy: {found[0].remedy}" if found else ""
-        return f"{host} device {device}: {error}{advice}"
+        return "\n".join([f"{host} device {device}: {error}", *self.differences.get(key, [])]) + advice
 
     def try_canaries(self, trial: Trial, wave: list[Slot], steps: Mapping[Key, Step]) -> dict[Key, str | None]:
-        """Switch them with the golden pages. An error ends in the difference between the texts."""
+        """Switch them with the golden pages."""
         ready = {key: each.release for key, each in self.look().items() if each.ready}
         limits: dict[Key, Json | None] = {}
         for slot in wave:
@@ -126,9 +125,8 @@ class Switcher:
             running = [each for each in self.rollout.slots if ready.get((each.host, each.device), release) != release]
             limits[key] = self.each([slot.host], partial(trial.prepare, slot, running)).get(slot.host)
         errors = self.switch(steps, limits)
-        for (host, device), error in errors.items():
-            found = self.each([host], partial(trial.differences, device))
-            errors[host, device] = error and "\n".join([error, *found.get(host, [])])
+        for host, device in errors:
+            self.differences[host, device] = self.each([host], partial(trial.differences, device)).get(host, [])
         return errors
 
     def roll_forward(self) -> None:

@@ -59,7 +59,7 @@ class Proxy:
         if self.name != layout.GATEWAY:
             return [self.site.services[self.name]]
         fronted = (each for each in self.site.services.values() if each.expose == "front")
-        return [each for each in fronted if port == (each.gateway_port or each.port)]
+        return [each for each in fronted if port == each.port_on_gateways]
 
     def keyed_route(self, port: int) -> str:
         """The proxy's own stands in where the model is open, and for a pipeline, which has no route that is free."""
@@ -122,7 +122,7 @@ class Proxy:
 def front(
     remote: Remote, site: Site, key: str | None, service: Service, devices: Collection[int], base: int, drained: bool
 ) -> Proxy:
-    plan, tls = partial(front_call, service, devices, base), bool(site.tls and not site.gateways)
+    plan, tls = partial(front_call, service, devices, base), site.fronts_have_tls
     return Proxy(remote, site, key, service.name, [service.port], tls, plan, drained)
 
 

@@ -1,7 +1,6 @@
 """One replica: its unit, its process and its port, and whether it reads."""
 
 import base64
-import random
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
@@ -154,14 +153,9 @@ class Replica:
         return f"it read {' and '.join(read)}"
 
     def pages_read(self, language: str) -> list[str]:
-        read, faults = [], []
-        for text in random.sample(pages.LANGUAGES[language], gate.PAGES):
-            if fault := self.misreading(text):
-                faults.append(fault)
-            else:
-                read.append(repr(text))
-            if len(read) == gate.NEEDED:
-                return read
+        read, faults = gate.read_alone(pages.LANGUAGES[language], self.misreading)
+        if not faults:
+            return [repr(text) for text in read]
         if self.release.gate.mode == "warn":
             raise Skip(f"it misreads, which gate.mode: warn allows: {faults[0]}")
         raise Failure(f"it misreads: {'; '.join(faults)}")

@@ -19,7 +19,7 @@ from ocrfleet.core.recipe import Ask
 from ocrfleet.core.snapshot import Snapshot
 from ocrfleet.ocr.job import Job
 from ocrfleet.ocr.store import Store
-from ocrfleet.onhost import audit, files, haproxy, layout, machine, probe, trees, units
+from ocrfleet.onhost import audit, files, haproxy, layout, machine, probe, records, trees, units
 from ocrfleet.onhost.errors import HostError
 from ocrfleet.plan.model import Survey
 from ocrfleet.plan.rollback import plan_rollback, previous_setting
@@ -53,7 +53,7 @@ def unpack(stored, disk):
 def on_host(stored, disk):
     """onhost reads the stored files below `disk`. Only what systemd, HAProxy and the hardware say is made up."""
     unpack(stored, disk)
-    read_json, unit = files.read_json, dict.fromkeys(units.PROPERTIES.split(","), "") | ACTIVE
+    read_json, unit = records.read, dict.fromkeys(units.PROPERTIES.split(","), "") | ACTIVE
     ours = (layout.ETC, layout.STATE, layout.RUN, layout.UNITS)
 
     def read_below(path):
@@ -64,7 +64,7 @@ def on_host(stored, disk):
             for name, value in list(vars(module).items()):
                 if isinstance(value, Path) and any(map(value.is_relative_to, ours)):
                     patch.setattr(module, name, Path(f"{disk}{value}"))
-        patch.setattr(files, "read_json", read_below)
+        patch.setattr(records, "read", read_below)
         patch.setattr(os, "geteuid", lambda: 0)
         patch.setattr(units, "show", lambda names: dict.fromkeys(names, unit))
         patch.setattr(haproxy, "ask", lambda *_: "")
@@ -108,7 +108,7 @@ def test_a_gateway_is_read_whole(hosts):
 def test_every_record_and_audit_line_is_read(tmp_path):
     stored = sample("cuda-1")
     with on_host(stored, tmp_path):
-        assert all(files.read_json(Path(f"{tmp_path}{name}")) for name in stored["files"] if ".json" in name)
+        assert all(records.read(Path(f"{tmp_path}{name}")) for name in stored["files"] if ".json" in name)
         events = audit.last(1000)
     assert len(events) == stored["files"][f"{STATE}/audit.log"].count("\n")
     assert (events[-1]["event"], events[-1]["reason"]) == ("drain", "fan")
@@ -158,7 +158,7 @@ def test_a_newer_file_of_a_release_is_not_taken_for_ours(tmp_path, ending):
     text = next(text for name, text in sample("cuda-1")["files"].items() if name.endswith(ending))
     (tmp_path / "file").write_text(newer(text))
     with pytest.raises(HostError, match="newer ocrfleet"):
-        files.read_json(tmp_path / "file")
+        records.read(tmp_path / "file")
 
 
 def test_an_own_wheel_lock_is_read_and_written_back_the_same(tmp_path):

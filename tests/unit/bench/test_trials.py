@@ -11,7 +11,7 @@ from ocrfleet.bench.settings import site_lines, split_values, variants_of
 from ocrfleet.bench.workload import levels_of
 from ocrfleet.config import load_site
 from ocrfleet.core.errors import FleetError, InputError
-from ocrfleet.onhost import files, pool, replica
+from ocrfleet.onhost import files, pool, records, replica
 from ocrfleet.plan.trials import choose_replica, stage_trial
 from tests.unit import fake_fleet
 
@@ -137,7 +137,7 @@ def test_a_trial_stays_out_of_the_pool_and_its_drain_ends_with_it(tmp_path, monk
         return each.live["stage"]
 
     assert stage_after_gate("trial-1") == replica.ASIDE
-    files.write_json(each.drained_file, {"quarantine": False, "trial": True})
+    records.write(each.drained_file, {"quarantine": False, "trial": True})
     assert (stage_after_gate("trial-1"), stage_after_gate("1"), each.drained) == (replica.ASIDE, replica.IN, {})
-    files.write_json(each.drained_file, {"quarantine": False})
+    records.write(each.drained_file, {"quarantine": False})
     assert stage_after_gate("1") == replica.ASIDE

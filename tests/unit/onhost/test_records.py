@@ -5,21 +5,15 @@ import json
 
 import pytest
 
-from ocrfleet.onhost import files, prune, replica
+from ocrfleet.onhost import files, prune, records, replica
 from ocrfleet.onhost.errors import HostError
 
 RECORD = {"base_port": 20000, "ledger": {"serial": 3, "history": [["文"]]}}
 
 
 @pytest.fixture
-def path(tmp_path, monkeypatch):
-    for module in (files, prune):
-        monkeypatch.setattr(module, "STATE", tmp_path / "state")
-    for module in (prune, replica):
-        monkeypatch.setattr(module, "SERVICES", tmp_path / "state/services")
-    for module in (files, replica):
-        monkeypatch.setattr(module, "RUN", tmp_path / "run")
-    files.write_json(path := tmp_path / "state/services/ocr/service.json", RECORD)
+def path(tmp_path, host_folders):
+    records.write(path := tmp_path / "state/services/ocr/service.json", RECORD)
     return path
 
 
@@ -28,7 +22,7 @@ def test_no_flipped_bit_or_cut_changes_what_a_record_says(path):
     flips = [sound[:n] + bytes([sound[n] ^ 1]) + sound[n + 1 :] for n in range(len(sound))]
     for damaged in [*flips, *(sound[:n] for n in range(len(sound))), bytes(len(sound)), b"[]"]:
         path.write_bytes(damaged)
-        assert files.read_json(path).items() >= RECORD.items(), damaged
+        assert records.read(path).items() >= RECORD.items(), damaged
 
 
 def test_pruning_mends_a_damaged_record(path, tmp_path):
@@ -43,14 +37,14 @@ def test_two_damaged_copies_are_named(path):
     for each in (path, files.twin(path)):
         each.write_text("{")
     with pytest.raises(HostError, match=r"service\.json is damaged"):
-        files.read_json(path)
+        records.read(path)
 
 
 def test_a_program_without_checksums_can_read_and_update_a_record(path):
     content = json.loads(path.read_text())
     assert content == {"format": 1, **RECORD}
     path.write_text(json.dumps(content | {"base_port": 21000}))
-    assert files.read_json(path)["base_port"] == 21000
+    assert records.read(path)["base_port"] == 21000
 
 
 def test_a_removed_record_leaves_no_copy(path):
@@ -62,7 +56,7 @@ def test_a_switch_gets_its_verdict_on_a_full_disk(path, monkeypatch):
     each, write = replica.Replica("ocr", 0), files.write
 
     def full(file, *arguments):
-        if files.STATE in file.parents:
+        if records.STATE in file.parents:
             raise OSError(errno.ENOSPC, "No space left on device")
         write(file, *arguments)
 
@@ -72,5 +66,5 @@ def test_a_switch_gets_its_verdict_on_a_full_disk(path, monkeypatch):
         each.record_switch({"verdict": "passed"})
     assert each.last_switch == {"verdict": "passed"}
     each.record_switch(each.last_switch)
-    assert files.read_json(each.switch_file) == {"verdict": "passed"}
+    assert records.read(each.switch_file) == {"verdict": "passed"}
     assert not each.unsaved_switch_file.exists()

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from ocrfleet.onhost import files, prune, replica, store, trees, weights
+from ocrfleet.onhost import files, prune, records, store, trees, weights
 from ocrfleet.onhost.errors import HostError
 
 DATA = b"0123456789"
@@ -13,11 +13,7 @@ HASH = files.sha256(DATA)
 
 
 @pytest.fixture
-def root(tmp_path, monkeypatch):
-    for module in (prune, replica):
-        monkeypatch.setattr(module, "SERVICES", tmp_path / "services")
-    for module in (files, replica):
-        monkeypatch.setattr(module, "RUN", tmp_path / "run")
+def root(tmp_path, monkeypatch, host_folders):
     # It would flush every disk of the machine.
     monkeypatch.setattr(trees, "flush", lambda tree: None)
     return tmp_path / "root"
@@ -110,11 +106,11 @@ def test_an_interrupted_build_leaves_nothing(root):
 def test_pruning_keeps_what_runs_and_what_a_rollback_needs(root):
     for name in ("old", "previous", "good", "running", "failed"):
         tree = model(root, name, name.encode())
-        files.write_json(root / f"releases/ocr/{name}/release.json", {"runtime": "r", "weights": name})
-        files.write_json(root / f"releases/ocr/{name}/0-x/replica.json", {"runtime": "r", "weights": str(tree)})
+        records.write(root / f"releases/ocr/{name}/release.json", {"runtime": "r", "weights": name})
+        records.write(root / f"releases/ocr/{name}/0-x/replica.json", {"runtime": "r", "weights": str(tree)})
     files.link(prune.SERVICES / "ocr/0/current", str(root / "releases/ocr/running/0-x"))
     files.link(prune.SERVICES / "ocr/0/good", str(root / "releases/ocr/good/0-x"))
-    files.write_json(prune.SERVICES / "ocr/service.json", {"ledger": {"history": [["previous"]]}})
+    records.write(prune.SERVICES / "ocr/service.json", {"ledger": {"history": [["previous"]]}})
     files.write(root / "weights/running/damage", "")
     files.write(root / "weights/stray.txt", "")
     files.write(root / "runtimes/unsealed/file", "")

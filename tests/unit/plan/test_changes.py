@@ -3,7 +3,7 @@
 import pytest
 
 from ocrfleet.core.release import Release
-from ocrfleet.core.snapshot import release_of
+from ocrfleet.onhost.layout import release_of
 from ocrfleet.plan.describe import as_text
 from tests.unit.fake_fleet import FakeFleet, atlas, calls, cuda, host, moves, service
 

@@ -1,6 +1,6 @@
 """What leaves a service, and what a rollback or a revert goes back to, when part of the fleet is unfit."""
 
-from ocrfleet.core.snapshot import release_of
+from ocrfleet.onhost.layout import release_of
 from tests.unit.fake_fleet import FakeFleet, atlas, calls, host, moves, service
 
 SICK = {"health": "Alarm"}
