@@ -55,7 +55,12 @@ def plan_from(site, probes):
 
 
 def recorded(fleet):
-    return {name: snapshot.model_dump_json() for name, snapshot in fleet.hosts.items()}
+    """What each host's probe would answer."""
+    answers = {name: snapshot.model_dump(mode="json") for name, snapshot in fleet.hosts.items()}
+    for answer in answers.values():
+        for installed in answer["services"].values():
+            installed["ledger"] = json.dumps(installed["ledger"])
+    return {name: json.dumps(answer) for name, answer in answers.items()}
 
 
 def seconds(site, probes, moves):

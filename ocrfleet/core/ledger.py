@@ -1,6 +1,7 @@
 """A service's history. Every host of the service holds a copy, and the highest serial counts."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from ocrfleet.core.recipe import Model
 
@@ -55,6 +56,11 @@ class Ledger(Model):
         target, left = self.history[-2:]
         held = sorted({*self.held, *left} - set(target))
         return target, self.changed(history=self.history[:-1] if whole else self.history, held=held, left=left)
+
+
+@lru_cache
+def parse_ledger(text: str) -> Ledger:
+    return Ledger.model_validate_json(text)
 
 
 def newest_ledger(found: Iterable[Ledger]) -> Ledger:

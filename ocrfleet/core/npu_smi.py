@@ -1,6 +1,7 @@
 """What Huawei's npu-smi prints."""
 
 import re
+from functools import lru_cache
 
 from ocrfleet.core.device import Device, Reading
 from ocrfleet.core.text import pasted_lines
@@ -33,7 +34,8 @@ _NUMBER = r"(\d{1,10})"
 def parse_info(text: str) -> Reading:
     """Read `npu-smi info`. Neither devices nor an error means that the text is something else."""
     lines = pasted_lines(text)
-    devices: dict[tuple[int, int], Device] = {}
+    # The name, the health and the memory cell of each card and chip.
+    devices: dict[tuple[int, int], tuple[str, str, str]] = {}
     pids: dict[tuple[int, int], list[int]] = {}
     upper: tuple[int, str, str] | None = None
     begun = in_processes = lost = False
@@ -43,6 +45,8 @@ def parse_info(text: str) -> Reading:
         if not line.startswith(("|", "+")):
             continue
         last = line
+        if "|" not in line:
+            continue
         # Only a bar proves that a cell is whole, so what follows the last one is dropped.
         cells = [cell.strip() for cell in line.split("|")[1:-1]]
         if re.match(r"\|\s*(npu-smi\s|NPU\s+Name)", line):
@@ -57,7 +61,7 @@ def parse_info(text: str) -> Reading:
                 pids.setdefault((int(found[1]), int(found[2])), []).append(int(found[3]))
         elif len(cells) > 1 and _BUS.fullmatch(cells[1]) and (found := re.fullmatch(rf"{_NUMBER}(\s+\d+)?", cells[0])):
             if upper:
-                devices[upper[0], int(found[1])] = _device(*upper, int(found[1]), "".join(cells[2:3]))
+                devices[upper[0], int(found[1])] = (*upper[1:], "".join(cells[2:3]))
             lost, upper = lost or not upper or len(cells) < 3, None
         elif len(cells) > 1 and (found := re.fullmatch(rf"{_NUMBER}\s+(\S.*)", cells[0])) and not in_processes:
             lost, upper = lost or upper is not None, (int(found[1]), found[2], cells[1])
@@ -66,16 +70,21 @@ def parse_info(text: str) -> Reading:
     return Reading(
         # Some drivers print this complaint about their log level above a sound table.
         error=_error([line for line in lines if not (devices and line.startswith("DrvMng"))]),
-        devices=[device.model_copy(update={"pids": pids.get(key, [])}) for key, device in devices.items()],
+        devices=[_device(*key, *cells, pids.get(key, [])) for key, cells in devices.items()],
         truncated=(begun or bool(devices)) and bool(lost or upper or unlisted or unclosed or not devices),
     )
 
 
-def _device(card: int, name: str, health: str, chip: int, usage: str) -> Device:
+@lru_cache
+def _generation(name: str) -> str | None:
+    return next((kind for pattern, kind in _GENERATIONS.items() if re.fullmatch(pattern, name)), None)
+
+
+def _device(card: int, chip: int, name: str, health: str, usage: str, pids: list[int]) -> Device:
     # The last pair is HBM where the chip has any. The first generation shows its DDR before it.
     memory = re.search(rf"\b{_NUMBER}\s*/\s*{_NUMBER}$", usage)
     used, total = (int(memory[1]), int(memory[2])) if memory and int(memory[2]) else (None, None)
-    generation = next((kind for pattern, kind in _GENERATIONS.items() if re.fullmatch(pattern, name)), None)
+    generation = _generation(name)
     return Device(
         card=card,
         chip=chip,
@@ -84,16 +93,16 @@ def _device(card: int, name: str, health: str, chip: int, usage: str) -> Device:
         memory_used_mib=used,
         memory_total_mib=total,
         memory_free_mib=None if used is None or total is None else max(total - used, 0),
+        pids=pids,
         supported=None if generation is None else generation != "910",
         generation=generation,
     )
 
 
 def _error(lines: list[str]) -> str | None:
-    # A sound table has none, and one search of it costs far less than one of each line.
-    text = "\n".join(line[:300] for line in lines)
+    outside_the_table = [line for line in lines if line and not (line[0] in "|+" and line[-1] in "|+")]
     for pattern, meaning in _ERRORS.items():
-        for line in lines if re.search(pattern, text, re.MULTILINE) else ():
+        for line in outside_the_table:
             if re.search(pattern, line[:300]):
                 return f'npu-smi says "{line[:300]}". {meaning}'
     return None

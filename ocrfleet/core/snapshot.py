@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError, ValidatorFunctionWrapHandler, field_validator
 
 from ocrfleet.core.keys import KeySet
-from ocrfleet.core.ledger import Ledger
+from ocrfleet.core.ledger import Ledger, parse_ledger
 from ocrfleet.core.release import Release
 from ocrfleet.onhost.layout import release_of
 
@@ -125,6 +125,11 @@ class InstalledService(BaseModel):
     releases: dict[str, Release] = {}
     # The hash of each of the releases' small files.
     files: dict[str, str] = {}
+
+    @field_validator("ledger", mode="before")
+    @classmethod
+    def _from_text(cls, found: object) -> object:
+        return parse_ledger(found) if isinstance(found, str) else found
 
     @field_validator("releases", mode="wrap")
     @classmethod

@@ -52,8 +52,9 @@ def lookalike(text: str) -> str | None:
 
 def pasted_lines(text: str) -> list[str]:
     """A tool's lines, without what terminals, web pages and mail add. The last is empty if it was ended."""
-    text = unicodedata.normalize("NFKC", unix_lines(_TERMINAL_CODES.sub("", text)))
-    text = text.translate({ord(character): None for character in set(text) if _is_invisible(character)})
+    if not (text.isascii() and text.replace("\n", "").replace("\t", "").isprintable()):
+        text = unicodedata.normalize("NFKC", unix_lines(_TERMINAL_CODES.sub("", text)))
+        text = text.translate({ord(character): None for character in set(text) if _is_invisible(character)})
     return [line.lstrip("> \t").rstrip() for line in text.split("\n")]
 
 

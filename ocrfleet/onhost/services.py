@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 from pathlib import Path
 
 from . import audit, files, haproxy, records, replica, slots, switch, units
@@ -77,8 +78,11 @@ def describe(root: str, service: str) -> Json:
     small_files = [path for path in (Path(root) / "releases" / service).rglob("[!.]*") if path.is_file()]
     # The controller knows the gate's pages by name alone, so damaged ones count as missing.
     small_files = [path for path in small_files if path.name != "pages.json" or not records.is_damaged(path)]
+    stored = records.read(SERVICES / service / "service.json")
     return {
-        **records.read(SERVICES / service / "service.json"),
+        **stored,
+        # As text: it names every host, and the controller parses equal ones once.
+        "ledger": json.dumps(stored.get("ledger", {})),
         "replicas": describe_replicas(service),
         "releases": describe_releases(root, service),
         "files": {str(path): files.file_sha256(path) for path in small_files},
