@@ -18,6 +18,8 @@ import pypdfium2
 import yaml
 from PIL import Image, ImageDraw, ImageFont
 
+from tests.lab.memory import watch_peak
+
 FRONTS, REPLICAS, SEATS = 2, 2, 4
 SIZE = (583, 827)
 # Seconds a page. The second is as fast as the client can go, which is when pages would pile up.
@@ -76,17 +78,12 @@ def run(folder, name):
     """Pages a second, and peak MiB."""
     argv = [sys.executable, "-m", "ocrfleet", "ocr", name, "-o", tempfile.mkdtemp(dir=folder), "--json"]
     env = {**os.environ, "OCRFLEET_FILE": str(folder / "fleet.yml")}
-    peak = 0
     with tempfile.TemporaryFile() as out:
         process = subprocess.Popen(argv, cwd=folder, env=env, stdout=out, stderr=subprocess.DEVNULL)
-        # Not ru_maxrss, which starts at this process's own size.
-        while process.poll() is None:
-            status = Path(f"/proc/{process.pid}/status").read_text()
-            peak = int((status.partition("VmHWM:")[2] or str(peak)).split()[0])
-            time.sleep(0.02)
-        assert process.returncode == 0
+        peak = watch_peak(process)
+        assert process.wait() == 0
         out.seek(0)
-        return json.load(out)["pages_per_second"], peak / 1024
+        return json.load(out)["pages_per_second"], peak.result() / 2**20
 
 
 with tempfile.TemporaryDirectory() as temporary:

@@ -13,6 +13,7 @@ import time
 from typing import NamedTuple
 
 from tests.lab.harness import Site, running_lab
+from tests.lab.memory import watch_peak
 
 NO_OPS = 3
 MILESTONE = re.compile(r"cuda-1: \w|cuda: |Files: |.*left out from")
@@ -29,7 +30,7 @@ def deploy(site: Site, last_line: str) -> Cost:
     began = time.monotonic()
     with site.start("ocrfleet", "deploy", "-y") as process:
         threading.Thread(target=process.stdout.read, daemon=True).start()
-        said = []
+        said, peak = [], watch_peak(process)
         for line in process.stderr:
             said.append(line.rstrip())
             if MILESTONE.match(line):
@@ -37,7 +38,7 @@ def deploy(site: Site, last_line: str) -> Cost:
         _, status, usage = os.wait4(process.pid, 0)
     seconds = time.monotonic() - began
     assert (status, said[-1]) == (0, last_line), "\n".join(said[-20:])
-    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, peak.result() / 1e6)
 
 
 def shown(count: int, work: str, cost: Cost) -> Cost:

@@ -77,7 +77,9 @@ def install_with_apt(names: Sequence[str], options: Sequence[str] = ()) -> None:
     system.run([*APT, *options, "install", "--", *names], 1800, env=APT_ENV)
     if "haproxy" in names:
         # Debian starts the package's own service, which nobody asked for.
-        system.attempt(["systemctl", "disable", "--now", "haproxy.service"])
+        # Its SysV links mean nothing beside a unit, and changing them would reload systemd twice.
+        disable = ["systemctl", "disable", "--no-reload", "--now", "haproxy.service"]
+        system.attempt(disable, env={"SYSTEMCTL_SKIP_SYSV": "1"})
 
 
 def install_with_dnf(names: Sequence[str], arguments: Sequence[str]) -> None:

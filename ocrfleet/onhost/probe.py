@@ -6,18 +6,17 @@ import os
 
 from . import base, files, firewall, lease, machine, proxy, prune, records, replica, services, trees, units
 from .errors import HostError
-from .layout import HEAL_SERVICE, HEAL_TIMER, HOST_FILE, KEYS, TLS, UNITS, Json
+from .layout import HEAL_SERVICE, HEAL_TIMER, HOST_FILE, KEYS, TLS, UNITS, Json, proxy_unit
 
 
-def healing() -> str | None:
+def healing(timer: units.Unit | None) -> str | None:
     """The hash of the two units, "off" if the timer does not run, or nothing when there are none.
 
     Not in `heal`, whose HTTP client is slow to import.
     """
     texts = [files.read_text(UNITS / name) for name in (HEAL_SERVICE, HEAL_TIMER)]
-    if not any(texts):
+    if not timer or not any(texts):
         return None
-    timer = units.show([HEAL_TIMER])[HEAL_TIMER]
     running = timer["ActiveState"] == "active" and timer["UnitFileState"] == "enabled"
     return files.sha256("".join(text or "" for text in texts)) if running else "off"
 
@@ -28,6 +27,10 @@ def state(gauges: bool = False) -> Json:
         raise HostError('the SSH user is not root. Log in as root, or set "ssh: {sudo: true}"')
     host = records.read(HOST_FILE)
     root, keys, tls = host.get("root"), host.get("keys"), files.read_text(TLS)
+    names, proxies = replica.service_names() if root else [], proxy.names()
+    ours = [*(each.unit for name in names for each in replica.of_service(name)), *map(proxy_unit, proxies)]
+    # A machine that we have never touched may have no systemd.
+    shown = units.show([*ours, HEAL_TIMER] if root else ours)
     return {
         "root": root,
         "python": host["python"] if os.path.exists(host.get("python", "")) else None,
@@ -38,10 +41,10 @@ def state(gauges: bool = False) -> Json:
         "keys_applied": bool(keys) and files.read_text(KEYS) == proxy.key_lines(host["keys"]),
         "client_key": base.client_key_hash(),
         "tls": tls and files.sha256(tls),
-        "services": {name: services.describe(root, name) for name in replica.service_names()} if root else {},
+        "services": {name: services.describe(root, name, shown) for name in names},
         "memory": services.memory_in_use() if gauges else {},
-        "heal": healing(),
-        "proxies": {name: proxy.describe(name) for name in proxy.names()},
+        "heal": healing(shown.get(HEAL_TIMER)),
+        "proxies": {name: proxy.describe(name, shown[proxy_unit(name)]) for name in proxies},
     }
 
 

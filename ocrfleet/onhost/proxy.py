@@ -110,7 +110,7 @@ def converge(name: str) -> None:
             if units.is_running(state) or state["UnitFileState"] == "enabled":
                 system.run(["systemctl", "disable", "--no-reload", "--now", unit], 900)
             return
-        units.install(unit, record(name)["unit"])
+        units.install(unit, record(name)["unit"], state)
         if state["ActiveState"] != "active":
             if system.attempt(["systemctl", "start", unit])[0]:
                 log = system.attempt(["journalctl", "-q", "-o", "cat", "-n", "12", "-u", unit])[1]
@@ -162,9 +162,8 @@ def set_keys(keys: Json) -> None:
             converge(name)
 
 
-def describe(name: str) -> Json:
-    unit = proxy_unit(name)
-    state, details = units.show([unit])[unit], record(name)
+def describe(name: str, state: units.Unit) -> Json:
+    unit, details = proxy_unit(name), record(name)
     text = details.pop("unit")
     drift = None
     if is_needed(name):

@@ -60,9 +60,10 @@ def describe_replica(each: Replica, unit: units.Unit, front: dict[str, dict[str,
     }
 
 
-def describe_replicas(service: str) -> dict[int, Json]:
-    replicas, front = replica.of_service(service), haproxy.stats(service)
-    shown = units.show([each.unit for each in replicas])
+def describe_replicas(service: str, shown: dict[str, units.Unit] | None = None) -> dict[int, Json]:
+    """`shown` holds units that systemd has just been asked about."""
+    replicas, front, shown = replica.of_service(service), haproxy.stats(service), shown or {}
+    shown = {**shown, **units.show([each.unit for each in replicas if each.unit not in shown])}
     return {each.device: describe_replica(each, shown[each.unit], front) for each in replicas}
 
 
@@ -74,7 +75,7 @@ def describe_releases(root: str, service: str) -> dict[str, Json]:
     return {name: release for name, release in releases.items() if release}
 
 
-def describe(root: str, service: str) -> Json:
+def describe(root: str, service: str, shown: dict[str, units.Unit]) -> Json:
     small_files = [path for path in (Path(root) / "releases" / service).rglob("[!.]*") if path.is_file()]
     # The controller knows the gate's pages by name alone, so damaged ones count as missing.
     small_files = [path for path in small_files if path.name != "pages.json" or not records.is_damaged(path)]
@@ -83,7 +84,7 @@ def describe(root: str, service: str) -> Json:
         **stored,
         # As text: it names every host, and the controller parses equal ones once.
         "ledger": json.dumps(stored.get("ledger", {})),
-        "replicas": describe_replicas(service),
+        "replicas": describe_replicas(service, shown),
         "releases": describe_releases(root, service),
         "files": {str(path): files.file_sha256(path) for path in small_files},
     }

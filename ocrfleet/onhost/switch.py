@@ -56,10 +56,11 @@ def begin(
 def launch(replica: Replica) -> None:
     host = records.read(HOST_FILE)
     job = [host["python"], "-I", "-S", agent_link(host["root"]), "switch.run", replica.service, replica.device]
-    # The previous job may have written its verdict and not yet exited.
-    system.wait_until(lambda: units.show([replica.switch_unit])[replica.switch_unit]["ActiveState"] == "inactive", 10)
     restart = ["-p", "Restart=on-failure", "-p", "RestartSec=2"]
-    system.run(["systemd-run", "--quiet", "--collect", f"--unit={replica.switch_unit}", *restart, *job])
+    command = ["systemd-run", "--quiet", "--collect", f"--unit={replica.switch_unit}", *restart, *job]
+    # The previous job may have written its verdict and not yet given up its name.
+    if not system.wait_until(lambda: not system.attempt(command)[0], 10):
+        system.run(command)
 
 
 def stop(replica: Replica) -> None:
@@ -98,11 +99,11 @@ def retire(replica: Replica) -> None:
     proxy.converge(replica.service)
 
 
-def point_at(replica: Replica, instance: str) -> None:
+def point_at(replica: Replica, instance: str, seen: units.Unit | None = None) -> None:
     """Make the unit's next start that of this instance."""
     if replica.current != instance:
         files.link(replica.folder / "current", instance)
-    units.install(replica.unit, (Path(instance) / "unit").read_text(encoding="utf-8"))
+    units.install(replica.unit, (Path(instance) / "unit").read_text(encoding="utf-8"), seen)
 
 
 def move(replica: Replica, target: str | None) -> str | None:
@@ -117,7 +118,7 @@ def move(replica: Replica, target: str | None) -> str | None:
         # If this job dies after the next step, the one that resumes must still restart the engine.
         replica.note(instance=None)
     # All that needs the disk comes first, so that a full one leaves the engine serving.
-    point_at(replica, target)
+    point_at(replica, target, unit)
     if replica.drained and not replica.drained["quarantine"] and not units.is_running(unit):
         # Someone has freed this card, perhaps for its firmware. The gate comes when they undrain it.
         return None

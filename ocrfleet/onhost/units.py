@@ -11,7 +11,7 @@ from . import audit, files, system
 from .layout import SET_ASIDE, UNITS
 
 Unit = Dict[str, str]
-PROPERTIES = "Id,ActiveState,SubState,Job,DropInPaths,NeedDaemonReload,MainPID,InvocationID,NRestarts"
+PROPERTIES = "Id,LoadState,ActiveState,SubState,Job,DropInPaths,NeedDaemonReload,MainPID,InvocationID,NRestarts"
 
 
 def show(names: Sequence[str]) -> dict[str, Unit]:
@@ -55,14 +55,23 @@ def drift(name: str, text: str, unit: Unit) -> str | None:
     return None
 
 
-def install(name: str, text: str) -> None:
+def is_loaded(name: str, text: str, unit: Unit) -> bool:
+    return unit["LoadState"] == "loaded" and unit["NeedDaemonReload"] != "yes" and not drift(name, text, unit)
+
+
+def install(name: str, text: str, seen: Unit | None = None) -> None:
+    """`seen` is what `show` has just said, which mostly saves asking again."""
+    if seen and is_loaded(name, text, seen) and seen["UnitFileState"] == "enabled":
+        return
     # Reload only on a change: a reload cuts running GPU containers off from their cards.
     with files.locked("units"):
         unit = show([name])[name]
-        if drift(name, text, unit) or unit["NeedDaemonReload"] == "yes":
+        if not is_loaded(name, text, unit):
             set_aside(stray_drop_ins(name))
             files.write(UNITS / name, text)
-            system.run(["systemctl", "daemon-reload"])
+            # systemd reads a new unit when asked for it, unless an older version has it down as missing.
+            if unit["LoadState"] != "not-found" or not is_loaded(name, text, show([name])[name]):
+                system.run(["systemctl", "daemon-reload"])
         if unit["UnitFileState"] != "enabled":
             system.run(["systemctl", "enable", "--no-reload", name])
 

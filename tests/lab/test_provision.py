@@ -83,6 +83,14 @@ def test_deploy_reads_a_page_on_both_vendors(site):
         assert site.read(service, "Hello fleet 42", host) == "Hello fleet 42"
 
 
+def test_new_units_start_with_no_reload_of_systemd(site):
+    since_our_users = site.sh("cuda-1", "journalctl -o cat").partition("new user: name=ocrfleet")[2]
+    assert "Started ocrfleet-cuda@1" in since_our_users and "Reloading" not in since_our_users
+    assert (
+        site.sh("cuda-1", "systemctl is-enabled haproxy; systemctl is-active haproxy || true") == "disabled\ninactive"
+    )
+
+
 def test_the_runtime_is_patched(site):
     utils = site.sh("atlas-1", f"cat {SITE_PACKAGES}/torch_npu/npu/utils.py")
     assert utils.count("from functools import lru_cache\n@lru_cache()\ndef _get_device_index(") == 1

@@ -34,6 +34,19 @@ def installers(site, tmp_path_factory):
     return folder
 
 
+def make_deployable(site, installers):
+    site.sh(HOST, "mount -o remount,exec /data")
+    with site.edit() as content:
+        content["cann"] = {"files": [str(installers)], "accept_licence": True}
+
+
+@pytest.fixture
+def deployed(site, installers):
+    """For the long tests, which run without the others."""
+    make_deployable(site, installers)
+    site.deploy()
+
+
 def engine_cann(site):
     pid = site.sh(HOST, "systemctl show -p MainPID --value ocrfleet-atlas@0")
     return site.sh(HOST, f"tr '\\0' '\\n' < /proc/{pid}/environ | grep ^ASCEND_HOME_PATH=")
@@ -43,9 +56,7 @@ def test_a_host_gets_packages_and_cann_from_files_onto_a_linked_data_disk(site, 
     refusal = site.deploy(code=1).text
     assert "is mounted noexec" in refusal
     assert 'needs 8.3.RC2. Install it, or waive the check with "waive: [cann-version]".' in refusal
-    site.sh(HOST, "mount -o remount,exec /data")
-    with site.edit() as content:
-        content["cann"] = {"files": [str(installers)], "accept_licence": True}
+    make_deployable(site, installers)
     before = site.sh(HOST, OLD_CANN), site.sh(HOST, APT)
     site.deploy()
     assert site.read("atlas", "INVOICE 2041") == "INVOICE 2041"
@@ -59,7 +70,7 @@ def test_a_host_gets_packages_and_cann_from_files_onto_a_linked_data_disk(site, 
 
 
 @pytest.mark.long
-def test_a_failed_installer_leaves_nothing_and_a_rollback_finds_the_earlier_cann(site, installers):
+def test_a_failed_installer_leaves_nothing_and_a_rollback_finds_the_earlier_cann(site, installers, deployed):
     nnal = installers / f"Ascend-cann-nnal_8.3.RC3_linux-{ARCH}.run"
     text, starts = nnal.read_text(), site.starts()
     with site.restored():
@@ -68,7 +79,7 @@ def test_a_failed_installer_leaves_nothing_and_a_rollback_finds_the_earlier_cann
         nnal.write_text("#!/bin/sh\necho no room; exit 1\n")
         assert f"{nnal.name} failed: no room" in site.deploy("--repin", code=1).text
         assert (site.sh(HOST, TREES), site.starts()) == ("cann-8_3_rc2-a2", starts)
-        assert site.sh(HOST, "ls -A /data/ocr/scratch") == ""
+        assert "scratch" not in site.sh(HOST, "ls -A /data/ocr").split()
         nnal.write_text(text)
         site.deploy("--repin")
         assert "cann-8_3_rc3-a2" in engine_cann(site)
@@ -79,7 +90,7 @@ def test_a_failed_installer_leaves_nothing_and_a_rollback_finds_the_earlier_cann
 
 
 @pytest.mark.long
-def test_firewalld_is_opened_for_our_port_alone_and_closed_again(site, tmp_path):
+def test_firewalld_is_opened_for_our_port_alone_and_closed_again(site, tmp_path, deployed):
     # firewalld reads /etc/protocols, but does not depend on its package.
     packages = ["firewalld", "netbase"]
     (tmp_path / "partial").mkdir()

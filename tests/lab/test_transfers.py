@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import os
 import random
 import subprocess
 import zipfile
@@ -13,6 +12,7 @@ import pytest
 from ocrfleet.lab import wheels
 from ocrfleet.lab.system import NAME
 from tests.lab.harness import eventually, running_lab
+from tests.lab.memory import watch_peak
 
 MB = 1_000_000
 STORE = "opt/ocrfleet/store"
@@ -74,10 +74,10 @@ def holders(site, sha256):
 
 def deploy_with_peak_memory(site):
     process = site.start("ocrfleet", "deploy", "-y")
-    output = process.stderr.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, output
-    return usage.ru_maxrss * 1024
+    peak = watch_peak(process)
+    output = process.communicate()[1]
+    assert process.returncode == 0 and peak.result() > 10 * MB, output
+    return peak.result()
 
 
 @pytest.fixture(scope="class")
