@@ -26,16 +26,16 @@ def state(gauges: bool = False) -> Json:
     if os.geteuid():
         raise HostError('the SSH user is not root. Log in as root, or set "ssh: {sudo: true}"')
     host = records.read(HOST_FILE)
-    root, keys, tls = host.get("root"), host.get("keys"), files.read_text(TLS)
+    root, keys, tls = host.get("root", ""), host.get("keys"), files.read_text(TLS)
     names, proxies = replica.service_names() if root else [], proxy.names()
     ours = [*(each.unit for name in names for each in replica.of_service(name)), *map(proxy_unit, proxies)]
     # A machine that we have never touched may have no systemd.
     shown = units.show([*ours, HEAL_TIMER] if root else ours)
     return {
-        "root": root,
+        "root": root or None,
         "python": host["python"] if os.path.exists(host.get("python", "")) else None,
         "epoch": host.get("epoch", 0),
-        "agent": root and base.agent_digest(root),
+        "agent": base.agent_digest(root) if root else None,
         "lease": lease.holder(),
         "keys": keys,
         "keys_applied": bool(keys) and files.read_text(KEYS) == proxy.key_lines(host["keys"]),
