@@ -15,9 +15,9 @@ ESTABLISHED, LISTENING = "01", "0A"
 OUR_UNIT = re.compile(r"/(ocrfleet-[^/\n]+\.service)")
 
 
-def sockets(state: str) -> Iterator[tuple[int, str]]:
+def sockets(state: str, tables: Iterable[str] = ("tcp", "tcp6")) -> Iterator[tuple[int, str]]:
     """The local port and the inode of each TCP socket in this state."""
-    for table in ("tcp", "tcp6"):
+    for table in tables:
         for line in (files.read_text(Path("/proc/net") / table) or "").splitlines()[1:]:
             fields = line.split()
             if fields[3] == state:
@@ -25,7 +25,8 @@ def sockets(state: str) -> Iterator[tuple[int, str]]:
 
 
 def connections(port: int) -> int:
-    return sum(local == port for local, _ in sockets(ESTABLISHED))
+    """To an engine, which listens on IPv4 alone."""
+    return sum(local == port for local, _ in sockets(ESTABLISHED, ["tcp"]))
 
 
 def all_pids() -> list[int]:

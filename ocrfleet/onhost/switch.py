@@ -205,8 +205,10 @@ def verdicts(service: str, wait: float) -> dict[str, Json]:
         paths = Replica(service, 0).folder.parent.glob("switch-*.json")
         return {device: Replica(service, device).last_switch for device in (path.stem.split("-")[1] for path in paths)}
 
+    watched = [Replica(service, device) for device, record in latest().items() if is_open(record)]
+
     def in_flight() -> list[Replica]:
-        return [Replica(service, device) for device, record in latest().items() if is_open(record)]
+        return [replica for replica in watched if is_open(replica.last_switch)]
 
     if not system.wait_until(lambda: not in_flight(), wait, 0.05):
         for replica in in_flight():
