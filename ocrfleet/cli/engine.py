@@ -58,7 +58,7 @@ def carry_out(run: Run, yes: bool, as_json_too: bool) -> None:
     """Show the plan, ask, and run deploy.py on it."""
     say(as_text(run.plan))
     if not (run.plan.blocked or run.plan.changes or run.shortfall()):
-        # No operation would yield anything, and pyinfra's cost for each is a tenth of such a run.
+        # No operation would yield anything, and each costs time in pyinfra.
         run.finish()
     elif not run.plan.blocked:
         if run.plan.changes and not yes:

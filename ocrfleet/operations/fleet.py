@@ -14,8 +14,14 @@ from ocrfleet.rollout.progress import say
 Steps = Generator[Step, None, None]
 
 
+def converged(name: str, phase: Phase) -> None:
+    """No operation where no host has work, since pyinfra inspects the whole stack for each one on each host."""
+    if phase in current_run().phases:
+        phase_done(name=name, phase=phase)
+
+
 @operation()
-def converged(phase: Phase) -> Steps:
+def phase_done(phase: Phase) -> Steps:
     """The plan's calls of one phase. After a failure on any host, none."""
     run, host = current_run(), ctx_host.get().name
     # What leaves may be all that is serving, now that a host was lost in the rollout.

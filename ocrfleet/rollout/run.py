@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from gevent.lock import Semaphore
 from pyinfra.api import State
@@ -9,7 +10,7 @@ from pyinfra.api import State
 from ocrfleet.core.errors import FleetError
 from ocrfleet.core.site import Fleet
 from ocrfleet.facts.program import HostError, deployer_name
-from ocrfleet.plan.model import Call, Plan, Survey
+from ocrfleet.plan.model import Call, Phase, Plan, Survey
 from ocrfleet.rollout.distribution import Cargo, Distribution
 from ocrfleet.rollout.golden import Trial
 from ocrfleet.rollout.parallel import LostHosts, on_each
@@ -40,6 +41,11 @@ class Run:
     sessions: dict[str, Session] = field(default_factory=dict)
     done: set[str] = field(default_factory=set)
     turn: Semaphore = field(default_factory=Semaphore)
+
+    @cached_property
+    def phases(self) -> set[Phase]:
+        """Those in which some host has work."""
+        return {phase for _, phase in self.plan.calls}
 
     def fail(self, error: FleetError) -> None:
         say(str(error))
