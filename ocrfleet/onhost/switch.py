@@ -73,21 +73,21 @@ def stop(replica: Replica) -> None:
 
 def outcome(replica: Replica) -> str | None:
     """Wait for the verdict of the unit's own gate, and give the error if it failed."""
-    checked = time.monotonic()
+    began, next_check = time.monotonic(), 5.0
     while True:
-        live = replica.live
+        live, waited = replica.live, time.monotonic() - began
         if live.get("stage") in (IN, ASIDE):
             return None
         if live.get("error"):
             return str(live["error"])
-        if time.monotonic() - checked > 5:
-            checked = time.monotonic()
+        if waited > next_check:
+            next_check = waited + min(waited, 30)
             # Between a failure and the next try the unit has no process, and it may fail before our first hook.
             unit = units.show([replica.unit])[replica.unit]
             if unit["Job"] in ("", "0") and unit["SubState"] in ("dead", "failed", "auto-restart"):
                 log = system.attempt(["journalctl", "-q", "-o", "cat", "-n", "5", "-u", replica.unit])[1]
                 return str(replica.live.get("error") or f"the unit did not start: {log.strip()}")
-        time.sleep(0.05)
+        system.rest(waited, 0.05)
 
 
 def retire(replica: Replica) -> None:
@@ -210,7 +210,7 @@ def verdicts(service: str, wait: float) -> dict[str, Json]:
     def in_flight() -> list[Replica]:
         return [replica for replica in watched if is_open(replica.last_switch)]
 
-    if not system.wait_until(lambda: not in_flight(), wait, 0.05):
+    if not system.wait_until(lambda: not in_flight(), wait, max(0.05, wait / 200)):
         for replica in in_flight():
             resume(replica)
     return latest()

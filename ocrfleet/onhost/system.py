@@ -55,12 +55,16 @@ def run(
     return output
 
 
-def wait_until(condition: Callable[[], object], timeout: float, interval: float = 0.1) -> bool:
+def rest(waited: float, interval: float) -> None:
     """A long wait looks less often, which makes it at most a hundredth longer."""
+    time.sleep(max(interval, min(waited / 100, 1)))
+
+
+def wait_until(condition: Callable[[], object], timeout: float, interval: float = 0.1) -> bool:
     began = time.monotonic()
     while not condition():
         waited = time.monotonic() - began
         if waited >= timeout:
             return False
-        time.sleep(max(interval, min(waited / 100, 1)))
+        rest(waited, interval)
     return True

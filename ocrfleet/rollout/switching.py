@@ -48,13 +48,15 @@ class Switcher:
 
     def settle(self, host: str) -> dict[str, dict[str, str | None]]:
         """Wait until the host has no switch in flight, and give the last record of each device."""
-        tick = Ticker(15)
+        # A job that has died is noticed after a wait, so the first is short.
+        tick, wait = Ticker(15), 2
         while True:
-            records = self.sessions[host].call("switch.verdicts", {"service": self.service, "wait": 2})
+            records = self.sessions[host].call("switch.verdicts", {"service": self.service, "wait": wait})
             waiting = {device: record["phase"] for device, record in records.items() if record["verdict"] is None}
             if not waiting:
                 return dict(records)
             tick(f"{host}: " + ", ".join(f"device {device} is {phase}" for device, phase in waiting.items()))
+            wait = 15
 
     def look(self) -> dict[Key, Replica]:
         def describe(host: str) -> dict[str, dict[str, object]]:
