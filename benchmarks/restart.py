@@ -1,7 +1,7 @@
 """How long real vLLM takes to start with compilation on: cold, after a restart, and after a change of flags.
 
 As root, in a checkout: .venv/bin/python -m benchmarks.restart [--graph-flag]
-Allow 15 minutes. With --graph-flag it also changes a flag that shapes the compiled graph, which compiles again.
+Allow 10 minutes. With --graph-flag it also changes a flag that shapes the compiled graph, which compiles again.
 """
 
 import re
