@@ -150,7 +150,7 @@ def run(service: str, device: str) -> None:
             quarantine = replica.drained if replica.drained.get("quarantine") else None
             record["error"] = attempt(replica, record["to"])
             record["failed_start"] = replica.live.get("failed_start")
-            if record["error"] and quarantine:
+            if record["error"] and quarantine and record["from"]:
                 records.write(replica.drained_file, quarantine)
                 point_at(replica, record["from"])
                 stop(replica)
