@@ -41,8 +41,8 @@ def missing(root: str, hashes: Sequence[str]) -> dict[str, int]:
 
 def append(root: str, sha256: str, offset: int, data: bytes) -> None:
     partial = partial_path(root, sha256)
-    partial.parent.mkdir(parents=True, exist_ok=True)
     try:
+        partial.parent.mkdir(parents=True, exist_ok=True)
         with open(partial, "ab") as stream:
             stream.truncate(offset)
             stream.write(data)

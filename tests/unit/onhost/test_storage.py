@@ -1,7 +1,9 @@
 """The store, sealed trees and pruning."""
 
+import errno
 import os
 import time
+from pathlib import Path
 
 import pytest
 
@@ -45,6 +47,15 @@ def test_a_full_disk_gives_its_room_back(root):
     with pytest.raises(HostError, match="Free some space"):
         store.append(root, HASH, 0, DATA)
     assert not files.children(root / "store")
+
+
+def test_no_room_for_the_store_itself_is_this_hosts_fault(root, monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "mkdir", full)
+    with pytest.raises(HostError, match=r"could not write to .*store: No space left"):
+        store.append(root, HASH, 0, DATA)
 
 
 def test_a_runtime_whose_python_was_uninstalled_is_damaged(root, tmp_path):
