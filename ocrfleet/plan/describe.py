@@ -16,6 +16,19 @@ def steps(plan: Plan) -> Iterator[tuple[str, Call]]:
         yield from ((host, call) for (host, when), calls in plan.calls.items() if when is phase for call in calls)
 
 
+def step_lines(plan: Plan) -> Iterator[str]:
+    """Hosts with the same steps share one list, so that the one that differs stands out."""
+    by_host: dict[str, list[str]] = {}
+    for host, call in steps(plan):
+        by_host.setdefault(host, []).append(f"  {call.summary}")
+    alike: dict[tuple[str, ...], list[str]] = {}
+    for host, summaries in by_host.items():
+        alike.setdefault(tuple(summaries), []).append(host)
+    for shared, hosts in alike.items():
+        yield f"{', '.join(hosts)}:"
+        yield from shared
+
+
 def wave_lines(rollout: Rollout) -> Iterator[str]:
     proven = set(rollout.proven)
     for number, wave in enumerate(rollout.waves, 1):
@@ -30,11 +43,7 @@ def as_text(plan: Plan) -> str:
     lines = [f"[{REACH[finding.scope]}] {finding}" for finding in plan.findings]
     if plan.blocked:
         return "\n".join([*dict.fromkeys(lines), "Preflight failed. Nothing was changed."])
-    by_host: dict[str, list[str]] = {}
-    for host, call in steps(plan):
-        by_host.setdefault(host, []).append(f"  {call.summary}")
-    for host, summaries in by_host.items():
-        lines += [f"{host}:", *summaries]
+    lines += step_lines(plan)
     lines += [line for rollout in plan.rollouts for line in wave_lines(rollout)]
     lines += [f"Downtime: {text}." for text in plan.downtime]
     lines += [f"Note: {text}" for text in plan.notes]

@@ -39,6 +39,16 @@ def test_a_second_run_changes_nothing(fleet):
     assert as_text(fleet.plan()) == "No changes."
 
 
+def test_hosts_with_the_same_steps_are_listed_once(fleet):
+    def headings():
+        lines = as_text(change(fleet, **NEW).plan()).splitlines()
+        return [line for line in lines if line.endswith(":") and "wave" not in line]
+
+    assert headings() == ["a, b:"]
+    fleet.hosts["b"] = fleet.hosts["b"].model_copy(update={"heal": None})
+    assert headings() == ["a:", "b:"]
+
+
 @pytest.mark.parametrize(
     ("overrides", "reason", "built"),
     [
