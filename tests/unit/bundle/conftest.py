@@ -13,6 +13,7 @@ import pytest
 from ocrfleet.bundle import Sources
 from ocrfleet.core.artifacts import Platform
 from ocrfleet.core.site import Service, Site
+from tests.unit.bundle.laptop import Laptop
 
 
 def sha(data):
@@ -121,3 +122,11 @@ def world(tmp_path, monkeypatch):
     yield World(tmp_path, server)
     server.shutdown()
     server.server_close()
+
+
+@pytest.fixture
+def laptop(world, tmp_path, monkeypatch):
+    monkeypatch.setattr("ocrfleet.bundle.packages.LOCKS", tmp_path / "shipped")
+    monkeypatch.setattr("ocrfleet.bundle.python.PYTHON_LOCKS", tmp_path / "shipped/python")
+    monkeypatch.setenv("OCRFLEET_FILE", str(world.folder / "fleet.yml"))
+    return Laptop(world, tmp_path / "shipped")

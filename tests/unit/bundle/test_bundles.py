@@ -1,129 +1,27 @@
 """`ocrfleet bundle`, and sources that come from one."""
 
-import io
 import json
 import os
-import platform
-import random
 import shutil
 import subprocess
-import sys
 import tarfile
-import zipfile
 from pathlib import Path
 
 import pytest
 import yaml
 from typer.testing import CliRunner
-from uv import find_uv_bin
 
 from ocrfleet.bundle import Sources
-from ocrfleet.bundle.origins.supplied import supplied_paths
-from ocrfleet.bundle.packing.own_wheel import own_wheel
-from ocrfleet.bundle.progress import Progress
-from ocrfleet.bundle.python import render_python_lock
-from ocrfleet.bundle.tar.reader import Bundle
 from ocrfleet.cli.main import app
 from ocrfleet.config import load_site
-from ocrfleet.core.artifacts import Blob, Platform
 from ocrfleet.core.errors import FleetError, InputError
 from ocrfleet.core.wheels import render_lock
 from ocrfleet.plan.deploy import DeployPlanner
 from ocrfleet.plan.proxies import Certificate
 from tests.unit import fake_fleet
-from tests.unit.bundle.test_lock_command import wheel
+from tests.unit.bundle.laptop import HOST, NATIVE
 
 ROOT = Path(__file__).parents[3]
-HOST = Platform(arch="aarch64", glibc="2.35", python="3.11")
-NATIVE = [f"native-1.0-cp311-cp311-manylinux_2_{minor}_aarch64.whl" for minor in (17, 28, 34)]
-
-
-class Laptop:
-    """A site with a source of each kind. The shipped uv and Python are made up too."""
-
-    def __init__(self, world, shipped):
-        self.world, self.file, self.tar = world, world.folder / "fleet.yml", world.folder.parent / "site.tar"
-        (shipped / "python").mkdir(parents=True)
-        for arch in ("aarch64", "x86_64"):
-            (shipped / f"uv.{arch}.json").write_text(render_lock([self.published("uv-1.0-py3-none-any.whl")]))
-            name, data = f"{arch}/python-3.11.0-0.conda", f"a Python for {arch}".encode()
-            world.serve(f"/conda/{name}", data)
-            lock = render_python_lock([Blob(name=name, sha256=world.sha(data), size=len(data))])
-            (shipped / f"python/3.11.{arch}.json").write_text(lock)
-        world.mirrors["conda"] = f"{world.url}/conda"
-        world.publish("native", *NATIVE)
-        world.write("base.aarch64.json", render_lock([self.published("base-1.0-py3-none-any.whl")]).encode())
-        for name, data in {
-            "config.json": b"{}",
-            "模型.bin": b"made-up weights",
-            "twin.bin": b"made-up weights",
-        }.items():
-            world.write(f"../models/{name}", data)
-        world.write("own-1.0-py3-none-any.whl", world.wheel("own-1.0-py3-none-any.whl"))
-        world.write("debs/more/haproxy_2.6_arm64.deb", b"a package")
-        world.write("own.yml", b"version: 1\naccelerator: cpu\n")
-        patch = world.serve("/fix.patch", b"diff --git a/x b/x\n").replace("://", "://me:s3cret@") + "?token=s3cret"
-        self.keys = {
-            "lock": "./base.{arch}.json",
-            "packages": {"native": "1.0", "own": {"path": "own-1.0-py3-none-any.whl"}},
-            "patches": {"fix": {"url": patch}},
-            "weights": {"path": "../models"},
-            "env": {"PASSWORD": "s3cret"},
-        }
-        self.site()
-
-    def published(self, file):
-        self.world.publish(file.partition("-")[0], file)
-        return Blob(name=file, sha256=self.world.sha(data := self.world.wheel(file)), size=len(data))
-
-    def site(self, **keys):
-        service = {"recipe": "./own.yml", "hosts": ["a"], **self.keys, **keys}
-        site = {"services": {"ocr": service}, "mirrors": self.world.mirrors, "os_package_files": ["debs"]}
-        self.file.write_text(yaml.safe_dump(site))
-
-    def run(self, *words):
-        return CliRunner().invoke(app, ["bundle", *map(str, words)], catch_exceptions=False).stdout
-
-    def pack(self, *words):
-        report = json.loads(self.run("-o", self.tar, "--no-controller", "--json", *words))
-        self.world.server.requests.clear()
-        return report
-
-    def deploy(self, host=HOST, offline=True, repin=False):
-        """The ids, and each file's content by name."""
-        site = load_site(self.file)
-        sources, service = (
-            Sources(site, self.world.lines.append, repin, self.tar if offline else None),
-            site.services["ocr"],
-        )
-        runtime, weights = sources.runtime(service, host), sources.weights(service)
-        blobs = [*runtime.blobs, *weights.files, sources.installer(host), *sources.python(host)]
-        blobs += [blob for path in supplied_paths(site) for blob in sources.supplied(path)]
-        extents = sources.extents(blobs)
-        sources.save_pins()
-        files = {
-            blob.name: extents[blob.sha256].path.read_bytes()[extents[blob.sha256].offset :][: blob.size]
-            for blob in blobs
-        }
-        return runtime.id, weights.id, files
-
-    def rewrite(self, change):
-        """Let `change` edit the list of headers and contents."""
-        with tarfile.open(self.tar) as tar:
-            members = [(header, tar.extractfile(header).read()) for header in tar]
-        change(members)
-        with tarfile.open(self.tar, "w") as tar:
-            for header, data in members:
-                header.size = len(data)
-                tar.addfile(header, io.BytesIO(data))
-
-
-@pytest.fixture
-def laptop(world, tmp_path, monkeypatch):
-    monkeypatch.setattr("ocrfleet.bundle.packages.LOCKS", tmp_path / "shipped")
-    monkeypatch.setattr("ocrfleet.bundle.python.PYTHON_LOCKS", tmp_path / "shipped/python")
-    monkeypatch.setenv("OCRFLEET_FILE", str(world.folder / "fleet.yml"))
-    return Laptop(world, tmp_path / "shipped")
 
 
 def test_a_moved_site_file_and_the_bundle_give_what_the_network_does(laptop, world, tmp_path):
@@ -259,82 +157,6 @@ def test_a_local_folder_that_may_not_be_read_counts_as_absent(laptop, monkeypatc
     assert laptop.deploy()[2]["config.json"] == b"{}"
 
 
-def test_each_damaged_file_is_named_by_the_check_and_before_use(laptop):
-    laptop.pack()
-    assert "site.tar: intact" in laptop.run("--check", laptop.tar)
-    laptop.tar.write_bytes(
-        laptop.tar.read_bytes().replace(b"-up weights", b"-up weighty").replace(b"a pack", b"a pick")
-    )
-    with pytest.raises(FleetError, match=r"twin.bin \(weights of ocr\) has sha256"):
-        laptop.deploy()
-    laptop.file.unlink()
-    result = CliRunner().invoke(app, ["bundle", "--check", str(laptop.tar), "--json"])
-    assert result.exception.exit_code == 1
-    assert {each["name"] for each in json.loads(result.stdout)["damaged"]} == {
-        "twin.bin (weights of ocr)",
-        "more/haproxy_2.6_arm64.deb (supplied)",
-    }
-
-
-def test_a_file_is_hashed_once_and_a_replaced_bundle_is_noticed(laptop, monkeypatch):
-    laptop.pack()
-    bundle, read = Bundle(laptop.tar, Progress(print)), []
-    chunks = bundle.chunks
-    monkeypatch.setattr(bundle, "chunks", lambda member: read.append(member) or chunks(member))
-    assert bundle.extents(bundle.members) == bundle.extents(bundle.members)
-    assert read == bundle.manifest.files
-    laptop.pack()
-    with pytest.raises(FleetError, match="changed while it was in use"):
-        bundle.extents(bundle.members)
-
-
-def test_any_cut_and_any_flipped_byte_is_refused(laptop):
-    laptop.pack()
-    whole, chance = laptop.tar.read_bytes(), random.Random(1)
-    for size in (*range(0, len(whole), 512), len(whole) - 1, *chance.sample(range(len(whole)), 50)):
-        laptop.tar.write_bytes(whole[:size])
-        with pytest.raises(InputError, match=r"cut short|not a bundle"):
-            Bundle(laptop.tar, Progress(print))
-    for place in chance.sample(range(len(whole)), 400):
-        laptop.tar.write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
-        with pytest.raises(FleetError):
-            bundle = Bundle(laptop.tar, Progress(print))
-            bundle.extents(bundle.members)
-
-
-def adding(name, kind=tarfile.REGTYPE):
-    header = tarfile.TarInfo(name)
-    header.type = kind
-    return lambda members: members.append((header, b""))
-
-
-def editing(old, new):
-    return lambda members: members.insert(0, ((first := members.pop(0))[0], first[1].replace(old, new, 1)))
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (adding("../outside"), "leaves its folder"),
-        (adding("/outside"), "leaves its folder"),
-        (editing(b'"files/', b'"../'), "leaves its folder"),
-        *((adding("odd", kind), "no plain file") for kind in (tarfile.SYMTYPE, tarfile.LNKTYPE, tarfile.CHRTYPE)),
-        (adding("extra"), "'extra', which its manifest does not list"),
-        (lambda members: members.append(members[-1]), "twice"),
-        (lambda members: members.pop(), "it lacks"),
-        (lambda members: members.reverse(), "does not begin with manifest.json"),
-        (editing(b"config.json", b"confog.json"), "damaged manifest"),
-        (editing(b"{", b"["), "damaged manifest"),
-        (editing(b'"format": 1', b'"format": 2'), "format 2, from a newer ocrfleet"),
-    ],
-)
-def test_a_bundle_of_the_wrong_shape_is_refused(laptop, change, message):
-    laptop.pack()
-    laptop.rewrite(change)
-    with pytest.raises(InputError, match=message):
-        laptop.run("--check", laptop.tar)
-
-
 @pytest.mark.parametrize(
     ("words", "message"),
     [
@@ -374,58 +196,6 @@ def test_a_failure_leaves_the_earlier_bundle(laptop, monkeypatch):
     with pytest.raises(FleetError, match=r"Cannot write .*site.tar: No space left"):
         laptop.pack()
     assert [path.read_bytes() for path in laptop.tar.parent.glob("*site.tar*")] == [before]
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="The installer is for Linux.")
-def test_the_installer_needs_nothing_but_the_bundle(laptop, world, tmp_path, monkeypatch):
-    """The dependencies are uv, with its real program, and a stand-in at an older version than the index's latest."""
-    file, data = wheel("uv", "9.0", [])
-    with zipfile.ZipFile(buffer := io.BytesIO(data), "a") as archive:
-        archive.writestr("uv-9.0.data/scripts/uv", f'#!/bin/sh\nexec "{find_uv_bin()}" "$@"\n')
-    wheels = {"uv": [(file, buffer.getvalue()), ("uv-1.0-py3-none-any.whl", world.wheel("uv-1.0-py3-none-any.whl"))]}
-    wheels["pytest"] = [wheel("pytest", version, []) for version in (pytest.__version__, "99.0")]
-    for name, files in wheels.items():
-        links = [f'<a href="{world.serve(f"/f/{file}", data)}">{file}</a>' for file, data in files]
-        world.serve(f"/simple/{name}/", "".join(links).encode())
-    world.server.headers["Content-Type"] = "text/html"
-    for module in ("controller", "own_wheel"):
-        monkeypatch.setattr(f"ocrfleet.bundle.packing.{module}.dependencies", lambda: ["uv>=9", "pytest"])
-    assert f"on {platform.machine()}" in laptop.run("-o", laptop.tar)
-    world.server.requests.clear()
-    subprocess.run(["tar", "-xf", laptop.tar, "install"], cwd=tmp_path, check=True)
-    folder, env = tmp_path / "the tools", {"PATH": f"{Path(sys.executable).parent}:{os.defpath}", "HOME": str(tmp_path)}
-
-    def install(target):
-        return subprocess.run(
-            ["sh", "install/install.sh", target], cwd=tmp_path, env=env, capture_output=True, text=True
-        )
-
-    for _ in range(2):
-        assert (result := install(folder)).returncode == 0, result.stderr
-    assert not world.server.requests
-    assert (folder / "bin/ocrfleet").exists()
-    assert list(folder.glob(f"lib/*/site-packages/pytest-{pytest.__version__}.dist-info"))
-    for path in ROOT.glob("inventories/*.py"):
-        assert path.read_text().endswith((folder / "inventories" / path.name).read_text())
-    assert "is not empty" in install(world.folder).stderr
-    (tmp_path / "install/deploy.py").write_text("")
-    assert "deploy.py is damaged" in install(tmp_path / "other").stderr
-    assert not (tmp_path / "other").exists()
-
-
-def test_an_installed_ocrfleet_makes_the_wheel_that_a_checkout_does(tmp_path):
-    with zipfile.ZipFile(io.BytesIO(own_wheel()[1])) as archive:
-        names = archive.namelist()
-        archive.extractall(tmp_path)
-    assert {"ocrfleet/deploy.py", "ocrfleet/roles/base.py", "ocrfleet/templates/launch.j2"} <= set(names)
-    assert not [name for name in names if name.endswith((".pyc", "ocrfleet/roles.py"))]
-    code = "import ocrfleet.bundle.packing.own_wheel as o; open('again.whl', 'wb').write(o.own_wheel()[1]); print(o)"
-    again = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, check=True)
-    assert str(tmp_path) in again.stdout.decode()
-    with zipfile.ZipFile(tmp_path / "again.whl") as archive:
-        assert {name: archive.read(name) for name in archive.namelist()} == {
-            n: (tmp_path / n).read_bytes() for n in names
-        }
 
 
 @pytest.mark.parametrize("with_pins", [True, False])

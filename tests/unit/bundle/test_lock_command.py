@@ -1,9 +1,7 @@
 """`ocrfleet lock`, with the real uv, against a loopback index."""
 
 import base64
-import io
 import json
-import zipfile
 
 import pytest
 import yaml
@@ -18,6 +16,7 @@ from ocrfleet.config import load_site
 from ocrfleet.core.artifacts import Blob
 from ocrfleet.core.errors import FleetError, InputError
 from ocrfleet.core.wheels import identify, render_lock
+from tests.unit.bundle.wheels import wheel
 
 INDEX = {
     "vllm": {"1.0": ["torch==2.9.0", "torchvision==0.24.0", "transformers<5", "cuda-only", "idle"]},
@@ -36,21 +35,6 @@ INPUTS = {
     "requirements": ["vllm==1.0", "vllm-ascend==1.0"],
     "overrides": ["torch==2.8.0", "torchvision==0.23.0", 'cuda-only; sys_platform == "never"'],
 }
-
-
-def wheel(name, version, requires, tag="py3-none-any"):
-    stem, buffer = f"{name.replace('-', '_')}-{version}", io.BytesIO()
-    lines = [
-        "Metadata-Version: 2.1",
-        f"Name: {name}",
-        f"Version: {version}",
-        *map("Requires-Dist: {}".format, requires),
-    ]
-    with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(f"{stem}.dist-info/METADATA"), "\n".join(lines) + "\n")
-        archive.writestr(zipfile.ZipInfo(f"{stem}.dist-info/WHEEL"), f"Wheel-Version: 1.0\nTag: {tag}\n")
-        archive.writestr(zipfile.ZipInfo(f"{stem}.dist-info/RECORD"), "")
-    return f"{stem}-{tag}.whl", buffer.getvalue()
 
 
 class Desk:

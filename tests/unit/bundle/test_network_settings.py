@@ -25,7 +25,7 @@ from ocrfleet.core.errors import FleetError, InputError
 from ocrfleet.network.client import client
 from ocrfleet.network.trust import ca_file
 from ocrfleet.reading import web
-from tests.unit.bundle.test_lock_command import wheel
+from tests.unit.bundle.wheels import wheel
 
 DIFF = b"diff --git a/x b/x\n"
 CLIENTS = ["index", "url", "modelscope", "huggingface", "uv", "document"]
