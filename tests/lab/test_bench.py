@@ -54,6 +54,7 @@ def test_a_slow_card_is_named(site, tmp_path):
     assert "Slow: atlas-1 device 1" in (tmp_path / "bench.html").read_text()
 
 
+@pytest.mark.long
 def test_a_trial_picks_the_fastest_setting_and_leaves_no_trace(site):
     before = traces(site)
     with lossless(site, "atlas", clients=2):

@@ -9,15 +9,21 @@ from tests.lab.scans import assert_reads_documents
 PROMPT = "Transcribe the text."
 
 
-def test_it_reads_an_image(tmp_path):
+def test_it_reads_an_image():
     with running_lab(cpu=1) as site:
         site.pyinfra("all", "-y")
         assert "order 5163 shipped" in site.read("cpu", "Order 5163 shipped", prompt=PROMPT).lower()
-        assert_reads_documents(site, tmp_path)
         site.cli("plan", "--check")
         log = site.sh("cpu-1", "systemctl stop ocrfleet-cpu@0; journalctl --sync; journalctl -u ocrfleet-cpu@0")
         assert "gate: passed" in log
         assert diagnose(log.splitlines()) == []
+
+
+@pytest.mark.long
+def test_it_reads_a_pdf_and_awkward_scans(tmp_path):
+    with running_lab(cpu=1) as site:
+        site.deploy()
+        assert_reads_documents(site, tmp_path)
 
 
 @pytest.mark.long
