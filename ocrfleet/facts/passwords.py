@@ -59,9 +59,10 @@ class Terminal:
 
     def restore(self) -> None:
         """Turn the echo back on, when the run ends at a prompt."""
-        if self.modes:
+        # Read once: the prompt's thread clears them when it ends.
+        if modes := self.modes:
             with contextlib.suppress(OSError, termios.error), open("/dev/tty", "rb") as tty:
-                termios.tcsetattr(tty, termios.TCSANOW, self.modes)
+                termios.tcsetattr(tty, termios.TCSANOW, modes)
 
     def ask(self, question: str) -> str:
         """Empty where there is no terminal."""

@@ -1,5 +1,6 @@
 """Routes, host keys, quoting and the rules for passwords, without a host."""
 
+import contextlib
 import os
 import shutil
 import subprocess
@@ -177,3 +178,17 @@ def test_reading_the_site_file_hides_passwords_from_child_processes(tmp_path, mo
     load_fleet(tmp_path / "fleet.yml")
     assert passwords.SUDO not in os.environ
     assert passwords.get(passwords.SUDO, "a") == "hunter2"
+
+
+def test_the_echo_is_restored_though_the_prompt_ends_meanwhile(monkeypatch):
+    terminal, restored = passwords.Terminal(), []
+    terminal.modes = ["echo"]
+
+    def open_as_the_prompt_ends(*_):
+        terminal.modes = None
+        return contextlib.nullcontext()
+
+    monkeypatch.setattr(passwords, "open", open_as_the_prompt_ends, raising=False)
+    monkeypatch.setattr(passwords.termios, "tcsetattr", lambda _, __, modes: restored.append(modes))
+    terminal.restore()
+    assert restored == [["echo"]]
