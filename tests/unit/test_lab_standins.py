@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import threading
 from ipaddress import IPv4Network
 
 import pytest
@@ -11,6 +12,7 @@ from ocrfleet.core.errors import FleetError, InputError
 from ocrfleet.lab import lifecycle, wheels
 from ocrfleet.lab.network import free_subnet
 from ocrfleet.lab.standins import cards, device, nvidia_smi
+from ocrfleet.lab.standins.seats import Seats
 
 
 @pytest.mark.parametrize(
@@ -87,3 +89,18 @@ def test_nvidia_smi(monkeypatch, tmp_path, capsys, command, status, output):
     monkeypatch.setattr(cards, "FOLDER", tmp_path)
     monkeypatch.setattr(cards, "ENGINE_TITLE", "no engine of a lab that may be up")
     assert (nvidia_smi.main(command.split()), capsys.readouterr().out) == (status, output)
+
+
+def test_a_request_that_waits_is_served_before_a_newcomer():
+    seats, served, waiting = Seats(1), [], threading.Event()
+
+    def request(name):
+        with seats.taken(waiting.set):
+            served.append(name)
+
+    with seats.taken(waiting.set):
+        (early := threading.Thread(target=request, args=("early",))).start()
+        assert waiting.wait(30) and not served
+    request("late")
+    early.join()
+    assert (served, seats.line) == (["early", "late"], [])

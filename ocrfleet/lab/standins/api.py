@@ -113,14 +113,10 @@ class Handler(BaseHTTPRequestHandler):
 
     def _generate(self, answer: Answer) -> Iterator[str]:
         """Requests beyond --max-num-seqs wait, and tokens are counted as they come."""
-        while not self.engine.seats.acquire(timeout=0.25):
-            self._pause(0)
-        try:
+        with self.engine.seats.taken(lambda: self._pause(0)):
             for token in answer.generate(self._pause):
                 self.engine.count("generation_tokens_total", 1)
                 yield token
-        finally:
-            self.engine.seats.release()
 
     def _pause(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds

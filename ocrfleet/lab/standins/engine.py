@@ -10,6 +10,7 @@ from collections import Counter
 from pathlib import Path
 
 from . import cards, device
+from .seats import Seats
 
 # A shell that waits for its parent's pipe to close costs far less memory than a second Python.
 CORE = f"printf {cards.ENGINE_TITLE} >/proc/self/comm; read _"
@@ -36,7 +37,7 @@ class Engine:
         os.close(node)
         self.fingerprint = f"{socket.gethostname()}:{self.index}:{os.environ.get('LAB_TAG', '')}"
         self.dead = threading.Event()
-        self.seats = threading.Semaphore(sequences)
+        self.seats = Seats(sequences)
         self.counts: Counter[str] = Counter()
         self._counting = threading.Lock()
         threading.Thread(target=self._watch, daemon=True).start()
