@@ -75,7 +75,7 @@ class Trial:
             raise
         except FleetError as failure:
             error = str(failure)
-        where = {"device": self.device, "path": path_of(self.service)}
+        where = {"device": self.device, "path": path_of(self.service), "timeout": self.site.ssh.timeout}
         found = {"error": error} if error else self.call("measuring.on_trial", "", **where, **sweep.arguments)
         setting = {"name": variant.name, "settings": variant.settings, "present": not variant.settings}
         return TrialSeries.model_validate(setting | found)

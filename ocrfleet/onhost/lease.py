@@ -27,13 +27,18 @@ def try_lock(descriptor: int, mode: int) -> bool:
     return True
 
 
+def silence() -> float:
+    """Seconds since the holder was last heard. One that has hung up has been silent for ages."""
+    return time.time() - HOLDER.stat().st_mtime
+
+
 def holder() -> Json | None:
     """Who holds the lease, and whether they are still there."""
     try:
         with open(LOCK) as lock:
             if try_lock(lock.fileno(), fcntl.LOCK_SH):
                 return None
-        return {**records.read(HOLDER), "alive": time.time() - HOLDER.stat().st_mtime < SILENT_SECONDS}
+        return {**records.read(HOLDER), "alive": silence() < SILENT_SECONDS}
     except FileNotFoundError:
         return None
 

@@ -118,6 +118,6 @@ def keep(bodies: list[str]) -> None:
     _kept[:] = bodies
 
 
-def on_trial(service: str, device: int, path: str, levels: list[int], seconds: float) -> Json:
-    """With the bodies that were kept, until the lease's holder hangs up."""
-    return measure(Replica(service, device), path, _kept, levels, seconds, lambda: not lease.HOLDER.stat().st_mtime)
+def on_trial(service: str, device: int, path: str, levels: list[int], seconds: float, timeout: float) -> Json:
+    """With the bodies that were kept, until the lease's holder hangs up or has been silent for `timeout`."""
+    return measure(Replica(service, device), path, _kept, levels, seconds, lambda: lease.silence() > timeout)

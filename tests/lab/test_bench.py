@@ -95,9 +95,7 @@ def test_a_trial_that_is_cut_short_is_undone(site, ending):
             content["heal"] = {"interval": 5}
         site.deploy()
     before = traces(site)
-    # A host that hears nothing more finishes the measurement that it has begun.
-    seconds = 3 if ending == "cut" else 300
-    process = site.start("ocrfleet", "bench", "-y", "--seconds", seconds, "--try", "max-num-seqs=4")
+    process = site.start("ocrfleet", "bench", "-y", "--seconds", 300, "--try", "max-num-seqs=4")
     try:
         eventually(lambda: on_trial(site))
         if ending == "reboot":
