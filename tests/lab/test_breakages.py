@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from collections import Counter
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
@@ -87,17 +88,18 @@ CASES = [
          "front-port", "held by python3", "8118", ours=False),
 ]
 # fmt: on
-HOSTS = {}
-for case in CASES:
-    HOSTS[case.kind] = HOSTS.get(case.kind, 0) + 1
-    case.host = f"{case.kind}-{HOSTS[case.kind]}"
 OURS = [case for case in CASES if case.ours]
-# A stranger on a port stops a whole run, as it should.
-LIMIT = ["--limit", ",".join(case.host for case in OURS)]
+# Each case costs a host, so all but these are long tests.
+QUICK = {"edited launcher", "changed weight", "edited gateway", "undone diff", "garbage replies"}
+# A second check that must fail, because of what the breakage does.
+EFFECTS = {"edited launcher": "process-argv", "edited front": "key-required"}
 
 
 def each(cases):
-    return pytest.mark.parametrize("case", cases, ids=lambda case: case.name.replace(" ", "-"))
+    def param(case):
+        return pytest.param(case, id=case.name.replace(" ", "-"), marks=() if case.name in QUICK else pytest.mark.long)
+
+    return pytest.mark.parametrize("case", [param(case) for case in cases])
 
 
 def having(report, outcome, host=None):
@@ -106,8 +108,25 @@ def having(report, outcome, host=None):
 
 
 @pytest.fixture(scope="module")
-def site():
-    with running_lab(devices=1, **HOSTS) as site:
+def cases(request):
+    """The quick cases and those of the selected tests, each with a host of its own."""
+    selected = [item.callspec.params.get("case") for item in request.session.items if hasattr(item, "callspec")]
+    chosen, hosts = [case for case in CASES if case.name in QUICK or case in selected], Counter()
+    for case in chosen:
+        hosts[case.kind] += 1
+        case.host = f"{case.kind}-{hosts[case.kind]}"
+    return chosen
+
+
+@pytest.fixture(scope="module")
+def limit(cases):
+    # A stranger on a port stops a whole run, as it should.
+    return ["--limit", ",".join(case.host for case in cases if case.ours)]
+
+
+@pytest.fixture(scope="module")
+def site(cases):
+    with running_lab(devices=1, **Counter(case.kind for case in cases)) as site:
         with site.edit() as content:
             content |= {"heal": {"interval": 0}, "rollout": {"max_unavailable": "100%"}}
         site.deploy()
@@ -174,20 +193,20 @@ def test_drained_quarantined_and_no_timer(site):
 
 
 @pytest.fixture(scope="module")
-def broken(site):
-    for case in CASES:
+def broken(site, cases, limit):
+    for case in cases:
         site.sh(case.host, f"set -e; {case.command}")
     return {
         "verify": site.report("verify", code=1),
         "doctor": site.report("doctor", code=1),
-        "plan": site.report("plan", "--check", *LIMIT, code=3),
+        "plan": site.report("plan", "--check", *limit, code=3),
     }
 
 
 @pytest.fixture(scope="module")
-def repaired(site, broken):
-    site.deploy(*LIMIT)
-    return site.report("verify", *LIMIT, code=None)
+def repaired(site, broken, limit):
+    site.deploy(*limit)
+    return site.report("verify", *limit, code=None)
 
 
 @each(CASES)
@@ -196,10 +215,9 @@ def test_verify_names_it(broken, case):
     assert case.message in failed.get(case.check, ""), failed
 
 
-@pytest.mark.parametrize(("name", "check"), [("edited launcher", "process-argv"), ("edited front", "key-required")])
-def test_verify_sees_the_effect_too(broken, name, check):
-    host = next(case.host for case in CASES if case.name == name)
-    assert check in dict(having(broken["verify"], "failed", host))
+@each(case for case in CASES if case.name in EFFECTS)
+def test_verify_sees_the_effect_too(broken, case):
+    assert EFFECTS[case.name] in dict(having(broken["verify"], "failed", case.host))
 
 
 @each(CASES)
@@ -219,5 +237,11 @@ def test_deploy_repairs_it(repaired, case):
     assert case.check in dict(having(repaired, "passed", case.host))
 
 
-def test_nothing_is_left_to_repair(site, repaired):
-    site.cli("plan", "--check", *LIMIT)
+@pytest.fixture(scope="module")
+def replanned(site, repaired, limit):
+    return site.cli("plan", "--check", *limit, code=None)
+
+
+@each(OURS)
+def test_nothing_is_left_to_repair(replanned, case):
+    assert replanned.returncode == 0, replanned.text

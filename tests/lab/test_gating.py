@@ -38,6 +38,7 @@ def test_a_release_that_reads_the_golden_pages_worse_is_reverted(site):
     assert site.sh("cuda-1", "find /run/ocrfleet -name 'golden*'") == ""
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("fault", "words"), [("no-chinese", "read '??????????'"), ("crowded", "pages under load")])
 def test_the_built_in_gate_covers_chinese_and_load(site, fault, words):
     before = site.release("cuda")

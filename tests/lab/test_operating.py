@@ -84,6 +84,7 @@ def test_exec_keeps_its_arguments_whole(site):
     assert hosts[2]["exit"] in (124, None)
 
 
+@pytest.mark.long
 def test_a_drain_loses_nothing_and_lasts_across_deploys_and_reboots(site):
     assert "no replica on device 7" in site.cli("drain", "-y", "atlas-1:7", code=2).text
     with lossless(site, "atlas") as load:
@@ -181,6 +182,7 @@ def test_prometheus_scrapes_replicas_proxies_and_gates(site, prometheus):
     assert send(site.endpoint("atlas", "atlas-1")["url"], None, path="/metrics/replica/0")[0] == 401
 
 
+@pytest.mark.long
 def test_a_busy_replica_is_not_restarted(site, prometheus):
     starts = site.starts()
     body = chat_body("PaddleOCR-VL-0.9B", "sleep 14").decode()
@@ -197,6 +199,7 @@ def test_a_hung_engine_is_restarted(site, prometheus):
     assert [(each["host"], each["device"]) for each in events(site, "restart")] == [("atlas-2", 1)]
 
 
+@pytest.mark.long
 def test_garbage_leaves_the_pool_and_fires_the_alert_but_a_hosts_last_replica_stays(site, prometheus):
     site.lab.set_fault("atlas-1", 0, "garbage")
     eventually(lambda: replica(site, "atlas-1", 0)["state"] != "ready")

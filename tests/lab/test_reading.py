@@ -4,6 +4,7 @@ import io
 import json
 import re
 
+import pytest
 from PIL import Image
 
 from tests.lab.harness import eventually, picture, running_lab, send
@@ -16,6 +17,7 @@ def requests_at_first_replica(site, url):
     return float(re.search(r"^vllm:num_requests_running\S* (\S+)", metrics, re.MULTILINE)[1])
 
 
+@pytest.mark.long
 def test_a_replica_that_is_killed_in_a_batch_loses_no_page(tmp_path):
     first, *rest = (Image.open(io.BytesIO(picture(text, (640, 128)))) for text in TEXTS)
     first.save(tmp_path / "orders.tif", save_all=True, append_images=rest, compression="tiff_lzw")

@@ -84,7 +84,12 @@ def test_a_controller_without_the_key_makes_no_new_one(site):
 
 @pytest.mark.parametrize(
     ("fault", "cause"),
-    [("garbage", "read '!!!!"), ("loop", "it loops"), ("crash", "First error in its log"), ("hang", "engine hangs")],
+    [
+        ("garbage", "read '!!!!"),
+        pytest.param("loop", "it loops", marks=pytest.mark.long),
+        ("crash", "First error in its log"),
+        pytest.param("hang", "engine hangs", marks=pytest.mark.long),
+    ],
 )
 def test_a_bad_release_stops_at_the_canary(site, fault, cause):
     release, others = site.release("atlas"), site.starts()["atlas-2"]
@@ -186,6 +191,7 @@ def test_large_bodies_and_text_completions_pass_but_foreign_image_urls_do_not(si
     assert "page.png" not in site.lab.access_log.read_text()
 
 
+@pytest.mark.long
 def test_a_lost_host_and_a_sick_card_are_left_out_and_catch_up(site):
     old = site.release("atlas")
     site.lab.stop("atlas-4")
@@ -204,6 +210,7 @@ def test_a_lost_host_and_a_sick_card_are_left_out_and_catch_up(site):
     assert site.release("atlas") != old
 
 
+@pytest.mark.long
 def test_devices_and_hosts_leave_and_join_without_loss(site):
     with lossless(site, "atlas") as load:
         with site.restored():

@@ -9,6 +9,8 @@ import pytest
 
 from tests.lab.harness import eventually, lossless, running_lab
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def site():
