@@ -7,7 +7,7 @@ from pydantic import BaseModel, ValidationError, ValidatorFunctionWrapHandler, f
 
 from ocrfleet.core.keys import KeySet
 from ocrfleet.core.ledger import Ledger, parse_ledger
-from ocrfleet.core.release import Release
+from ocrfleet.core.release import Release, Upstream
 from ocrfleet.onhost.layout import release_of
 
 
@@ -104,6 +104,7 @@ class Replica(BaseModel):
     direct: bool | None = None
     model: str | None = None
     engine: str | None = None
+    vlm: Upstream | None = None
     error: str | None = None
     warning: str | None = None
     since: str | None = None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import os
 import pwd
 import shutil
 from pathlib import Path
@@ -17,6 +18,8 @@ from .layout import (
     HOMES,
     HOST_FILE,
     PROXY_USER,
+    REPLICA_KEY,
+    REPLICA_KEY_VARIABLE,
     SERVICES,
     Json,
     agent_link,
@@ -58,6 +61,8 @@ def prepare(root: str, python: str, agent: str) -> None:
             shell = system.which("nologin") or "/bin/false"
             system.run(["useradd", "--system", "--user-group", "-M", "--home-dir", HOMES, "--shell", shell, name])
     ETC.mkdir(exist_ok=True)
+    if not replica_key():
+        files.write(REPLICA_KEY, f"{REPLICA_KEY_VARIABLE}={os.urandom(32).hex()}\n", 0o600)
     content = base64.b64decode(agent)
     # Under a new name, since a hook may be about to read the old file.
     program = agent_link(root).with_name(f"{files.sha256(content)[:12]}.pyz")
@@ -81,6 +86,10 @@ def stage(service: str, settings: Json, contents: list[Json]) -> None:
         content = Path(item["like"]).read_bytes() if "like" in item else item["text"]
         files.write(Path(item["path"]), content, 0o640, ENGINE_USER)
     records.update(SERVICES / service / "service.json", **settings)
+
+
+def replica_key() -> str:
+    return (files.read_text(REPLICA_KEY) or "").strip().partition("=")[2]
 
 
 def set_client_key(key: str) -> None:

@@ -11,7 +11,7 @@ from ocrfleet.core.artifacts import digest
 from ocrfleet.core.engines import Command, command
 from ocrfleet.core.placement import cpu_sets, loopback_port
 from ocrfleet.core.recipe import Gate
-from ocrfleet.core.release import Release
+from ocrfleet.core.release import Release, Upstream
 from ocrfleet.core.snapshot import Snapshot
 from ocrfleet.onhost import layout
 from ocrfleet.plan import containers
@@ -45,6 +45,8 @@ class Setting:
     hardware: Hardware
     # The tree that holds the release's CANN, where that is not the system's.
     cann: str | None = None
+    # Where a pipeline's VLM is now, if it has moved since the release was made.
+    upstream: Upstream | None = None
 
     @property
     def folder(self) -> str:
@@ -57,7 +59,7 @@ class Setting:
         on_host = partial(
             Blueprint,
             service=self.service,
-            release=self.release,
+            release=self.release.model_copy(update={"vlm": self.upstream}) if self.upstream else self.release,
             folder=self.folder,
             runtime=self.runtime,
             weights=self.weights,

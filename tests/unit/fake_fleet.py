@@ -200,7 +200,7 @@ class FakeFleet:
             good_trees=replicas[move.device].good_trees if move.device in replicas else [],
             state="ready",
             trees=[settings["runtime"], settings["weights"]],
-            **{key: settings[key] for key in ("port", "direct", "model")},
+            **{key: settings[key] for key in ("port", "direct", "model", "engine", "vlm")},
         )
 
     def _call(self, where, verb, **given):
