@@ -6,7 +6,7 @@ import os
 import signal
 from pathlib import Path
 
-from . import files, haproxy, pool, records, replica, system, units
+from . import base, files, haproxy, pool, records, replica, system, units
 from .errors import HostError
 from .layout import ETC, GATEWAY, HOST_FILE, KEYS, STATE, TLS, Json, proxy_unit
 
@@ -14,6 +14,8 @@ RECORDS = STATE / "proxies"
 # The templates have this line. The running process shows it, which tells us what it has loaded.
 DESCRIPTION = "description ocrfleet"
 EXPORTER = "prometheus-exporter"
+# Where the templates leave room for what only the host knows.
+REPLICA_KEY_MARK = "@replica-key@"
 
 
 def config_file(name: str) -> Path:
@@ -28,8 +30,13 @@ def record(name: str) -> Json:
     return records.read(RECORDS / f"{name}.json")
 
 
+def filled(name: str) -> str:
+    """The installed configuration, with the host's own values. It holds a secret."""
+    return (files.read_text(config_file(name)) or "").replace(REPLICA_KEY_MARK, base.replica_key() or "none")
+
+
 def fingerprint(name: str) -> str:
-    return files.sha256("\0".join(files.read_text(path) or "" for path in (config_file(name), KEYS, TLS)))[:12]
+    return files.sha256("\0".join([filled(name), *(files.read_text(path) or "" for path in (KEYS, TLS))]))[:12]
 
 
 def is_loaded(name: str) -> bool:
@@ -53,14 +60,14 @@ def is_needed(name: str) -> bool:
 
 def render(name: str) -> None:
     """Write what HAProxy really reads. Runs before each start."""
-    config = (files.read_text(config_file(name)) or "").replace(DESCRIPTION, f"{DESCRIPTION} {fingerprint(name)}", 1)
+    config = filled(name).replace(DESCRIPTION, f"{DESCRIPTION} {fingerprint(name)}", 1)
     if name == GATEWAY:
         # Fronts that have withdrawn must stay out across a reload.
         files.write(haproxy.run_folder(name) / "state", haproxy.ask(name, "show servers state") or "1\n")
     else:
         config = pool.with_stages(name, config)
         pool.write_gate_map(name)
-    files.write(haproxy.run_folder(name) / "haproxy.cfg", fitted(config))
+    files.write(haproxy.run_folder(name) / "haproxy.cfg", fitted(config), 0o600)
 
 
 def catch_up(name: str) -> None:
