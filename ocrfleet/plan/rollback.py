@@ -1,19 +1,20 @@
 """The plan that goes back one release. It reads the releases on the hosts, not the site's recipes."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
+from dataclasses import replace
 
 from ocrfleet.core.accelerators import ACCELERATORS
 from ocrfleet.core.findings import Problem
 from ocrfleet.core.ledger import Ledger
 from ocrfleet.core.site import Fleet
-from ocrfleet.core.snapshot import InstalledService, Replica, Snapshot
+from ocrfleet.core.snapshot import InstalledService, Snapshot
 from ocrfleet.onhost.layout import CANN_VARIABLE
 from ocrfleet.plan import device_checks, firewall, host_checks, staging, upkeep
 from ocrfleet.plan.instances import Setting
-from ocrfleet.plan.model import Plan, Survey
-from ocrfleet.plan.moves import Target, plan_rollout, service_ledger, stage_target
-
-Standing = tuple[Ledger, list[Replica], set[str]]
+from ocrfleet.plan.model import Call, Phase, Plan, Survey
+from ocrfleet.plan.moves import Target, plan_rollout, stage_target
+from ocrfleet.plan.rollback_pipelines import Vlms
+from ocrfleet.plan.rollback_steps import Standing, Step, way_back
 
 
 def previous_setting(service: str, releases: Collection[str], snapshot: Snapshot) -> Setting | Problem:
@@ -48,69 +49,62 @@ def plan_host(plan: Plan, fleet: Fleet, host: str, setting: Setting, waived: Col
     return stage_target(plan, host, setting, chosen, usable, fleet.rollout.drain_timeout)
 
 
-def standing(fleet: Fleet, survey: Survey, service: str) -> Standing:
-    """A service's ledger, its replicas, and the releases that they were moved to with no record of completion."""
-    hosts = [host for host in fleet.members[service] if host in survey.snapshots]
-    ledger = service_ledger(service, hosts, survey)
-    # A host that missed the last run says nothing about what was tried since.
-    current = [each for host in hosts if (each := survey.snapshots[host].service(service)).ledger == ledger]
-    replicas = [each for installed in current for each in installed.replicas.values()]
-    return ledger, replicas, {each.release for each in replicas if each.release and each.instance != each.good}
+def is_newcomer(installed: InstalledService, service: str, step: Step) -> bool:
+    """Whether a host runs what was rolled back, and has never had the release to go back to."""
+    folders = [f"/releases/{service}/{release}/" for release in step.releases]
+    had_it = any(folder in path for path in installed.files for folder in folders)
+    return not had_it and all(each.release in (None, *step.ledger.held) for each in installed.replicas.values())
 
 
-def missed_rollback(ledger: Ledger, found: Mapping[str, InstalledService]) -> list[str]:
-    """The hosts that were away when the others recorded a rollback. Running it again must not go back further."""
-    if not ledger.left or not ledger.history or set(ledger.left) & set(ledger.history[-1]):
-        return []
-    return [host for host, installed in found.items() if installed.replicas and installed.ledger != ledger]
+def plan_newcomer(plan: Plan, fleet: Fleet, host: str, service: str, devices: list[int], after: Ledger) -> None:
+    upkeep.plan_retirement(plan, host, service, devices, whole=False)
+    arguments = {"service": service, "devices": [], "ledger": after.model_dump()}
+    plan.add(host, Phase.RETIRE, Call(f"record the rollback of {service}", "services.commit", arguments))
+    plan.notes.append(f"{host} never had the earlier release of {service}. The next deploy brings it back")
+    if not fleet.gateways:
+        plan.downtime.append(f"{host} has no gateway, so its address for {service} is down until the next deploy")
 
 
-def last_changed(standings: Mapping[str, Standing]) -> list[str]:
-    """The services of the last run that changed a release. One that was upgraded weeks ago must not go back too."""
-    ranks = {}
-    for service, (ledger, _, unrecorded) in standings.items():
-        if ledger.history and ledger.unfinished(unrecorded):
-            ranks[service] = (True, "")
-        elif len(ledger.history) > 1 or ledger.left:
-            ranks[service] = (False, ledger.changed_at)
-    return [service for service, rank in ranks.items() if rank == max(ranks.values())]
+def plan_service(
+    plan: Plan, fleet: Fleet, survey: Survey, now: Standing, step: Step, vlms: Vlms, waived: Collection[str]
+) -> None:
+    service, targets, lacking = now.service, {}, {}
+    for host in now.serving:
+        setting = previous_setting(service, step.releases, survey.snapshots[host])
+        if isinstance(setting, Problem):
+            lacking[host] = setting
+            continue
+        setting = replace(setting, upstream=vlms.upstream(setting.release, now))
+        if target := plan_host(plan, fleet, host, setting, waived):
+            targets[host] = target
+    # With no other replica to take their requests, they stay.
+    relieved = any(target.instances for target in targets.values())
+    newcomers = [host for host in lacking if relieved and is_newcomer(now.serving[host], service, step)]
+    after = step.ledger.changed(roster={host: n for host, n in step.ledger.roster.items() if host not in newcomers})
+    for host, problem in lacking.items():
+        if host in newcomers:
+            plan_newcomer(plan, fleet, host, service, sorted(now.serving[host].replicas), after)
+        else:
+            plan.report(host, [problem], service)
+    was_direct = any(each.direct for each in now.replicas)
+    if fleet.gateways and was_direct and any(not each.setting.release.direct_port for each in targets.values()):
+        plan.notes.append(f"{service} returns to its gateways with the next deploy that has expose: front")
+    plan_rollout(plan, fleet, survey, service, targets, after, waived)
 
 
 def plan_rollback(fleet: Fleet, survey: Survey, waived: Collection[str], named: bool = False) -> Plan:
     """`named` says that the user chose the survey's services."""
     plan = upkeep.start_plan(survey)
-    standings = {service: standing(fleet, survey, service) for service in survey.services}
-    # Where nothing has ever changed, each service says so for itself.
-    services = survey.services if named else last_changed(standings) or survey.services
-    if others := [name for name in survey.services if name not in services]:
-        plan.notes.append(f"not rolled back, since the last change was elsewhere: {', '.join(others)}. See --service")
-    for service in services:
-        hosts = fleet.members[service]
-        ledger, replicas, unrecorded = standings[service]
-        found = {host: survey.snapshots[host].service(service) for host in hosts if host in survey.snapshots}
-        step = ledger.going_back(unrecorded, survey.covers(hosts))
-        if not ledger.unfinished(unrecorded) and (behind := missed_rollback(ledger, found)):
-            step = ledger.history[-1], ledger
-            plan.notes.append(f"this only finishes the last rollback of {service}, which {', '.join(behind)} missed")
-        if step is None:
-            plan.notes.append(f"{service} has no earlier release")
-            continue
-        releases, after = step
-        targets = {}
-        for host in (host for host, installed in found.items() if installed.replicas):
-            setting = previous_setting(service, releases, survey.snapshots[host])
-            if isinstance(setting, Problem):
-                plan.report(host, [setting], service)
-            elif target := plan_host(plan, fleet, host, setting, waived):
-                targets[host] = target
-        was_direct = any(each.direct for each in replicas)
-        if fleet.gateways and was_direct and any(not each.setting.release.direct_port for each in targets.values()):
-            plan.notes.append(f"{service} returns to its gateways with the next deploy that has expose: front")
-        plan_rollout(plan, fleet, survey, service, targets, after, waived)
+    standings = {service: Standing.of(fleet, survey, service) for service in survey.services}
+    steps, notes = way_back(list(standings.values()), named)
+    plan.notes += notes
+    vlms = Vlms.of(standings, steps)
+    for service in sorted(steps, key=lambda name: vlms.turn(standings[name])):
+        plan_service(plan, fleet, survey, standings[service], steps[service], vlms, waived)
     for host, snapshot in survey.snapshots.items():
         if snapshot.root:
             upkeep.plan_pruning(plan, host, snapshot.root, snapshot)
     if not plan.rollouts:
         problem = Problem("release", "run", "no earlier release is kept", "Deploy the one that you want")
-        plan.report(", ".join(services), [problem])
+        plan.report(", ".join(survey.services), [problem])
     return plan
