@@ -8,7 +8,9 @@ from ocrfleet.plan.model import Phase
 
 @deploy("Cleanup")
 def finish() -> None:
-    """Drain and remove surplus replicas and services, delete old releases, and report what was left out."""
+    """Remove what is surplus, delete old releases, check that clients are served, and report what was left out."""
+    fleet.converged(name="Surplus pipelines", phase=Phase.RETIRE_PIPELINES)
+    fleet.converged(name="Old ports and routes", phase=Phase.CLOSE)
     fleet.converged(name="Surplus replicas", phase=Phase.RETIRE)
     fleet.converged(name="Old releases", phase=Phase.PRUNE)
     fleet.accounted_for(name="Left out")

@@ -11,7 +11,9 @@ def stage() -> None:
     """Write each device's launcher and unit into the release, and give the host its key hashes and its front."""
     fleet.converged(name="Launchers and units", phase=Phase.RELEASE)
     fleet.converged(name="API keys", phase=Phase.KEYS)
+    fleet.converged(name="API keys on gateways", phase=Phase.GATEWAY_KEYS)
     fleet.converged(name="Front", phase=Phase.FRONT)
+    fleet.converged(name="Routes that pipelines call", phase=Phase.ROUTE)
 
 
 @deploy("Service")

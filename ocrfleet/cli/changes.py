@@ -75,7 +75,7 @@ def plan(
         print_json(as_json(result))
     else:
         print(as_text(result))
-    if result.blocked or result.left_out:
+    if result.blocked or result.left_out or (result.faults and not result.changes):
         sys.exit(1)
     if check and result.changes:
         sys.exit(3)
@@ -117,7 +117,8 @@ def rollback(
     services = chosen_services(fleet, service)
     hosts = chosen_hosts(fleet, services, limit, gateways=False)
     state, survey = engine.look(fleet, hosts, services, ACCELERATORS)
-    engine.carry_out(Run(state, fleet, survey, plan_rollback(fleet, survey, waived, named=bool(service))), yes, json)
+    result = plan_rollback(fleet, survey, waived, named=bool(service))
+    engine.carry_out(Run(state, fleet, survey, result, waived=waived), yes, json)
 
 
 def restart(
@@ -141,11 +142,15 @@ def restart(
     result = plan_restart(fleet, survey, device or (), waived)
     if not result.changes:
         raise InputError("No replica matches. See ocrfleet status.")
-    engine.carry_out(Run(state, fleet, survey, result), yes, json)
+    engine.carry_out(Run(state, fleet, survey, result, waived=waived), yes, json)
 
 
 def remove(
-    limit: LimitOption = None, service: ServiceOption = None, yes: YesOption = False, json: JsonOption = False
+    limit: LimitOption = None,
+    service: ServiceOption = None,
+    waive: WaiveOption = None,
+    yes: YesOption = False,
+    json: JsonOption = False,
 ) -> None:
     """Drain and uninstall. --limit and --service may name what the site file no longer has."""
     use_gevent()
@@ -155,10 +160,11 @@ def remove(
     from ocrfleet.plan.remove import plan_removal
     from ocrfleet.rollout.run import Run
 
-    fleet = load_fleet()
+    fleet, waived = load_fleet(), checked_waivers(waive or ())
     hosts = hosts_to_clear(fleet, limit)
     state, survey = engine.look(fleet, list(dict.fromkeys([*hosts, *fleet.gateways])), [])
     known = {*fleet.members, *(name for snapshot in survey.snapshots.values() for name in snapshot.services)}
     if unknown := set(service or ()) - known:
         raise InputError(f"There is no service {min(unknown)}. The services are {', '.join(sorted(known))}.")
-    engine.carry_out(Run(state, fleet, survey, plan_removal(survey, hosts, service or ())), yes, json)
+    result = plan_removal(fleet, survey, hosts, service or ())
+    engine.carry_out(Run(state, fleet, survey, result, waived=waived), yes, json)

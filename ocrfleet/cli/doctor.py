@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import asdict
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import Annotated
 
@@ -31,13 +32,14 @@ def doctor(
     """Find and explain what is wrong now. Changes nothing, and exits 1 if it finds something."""
     from ocrfleet.bundle import Sources
     from ocrfleet.config import load_site
+    from ocrfleet.core.certificates import terms_of
     from ocrfleet.core.keys import newest_keys
     from ocrfleet.doctor.evidence import gather
     from ocrfleet.doctor.explain import Explanation, explain
     from ocrfleet.doctor.support import write_bundle
     from ocrfleet.plan.deploy import DeployPlanner
     from ocrfleet.rollout import key_file
-    from ocrfleet.rollout.deploying import read_certificate
+    from ocrfleet.rollout.certificate import read_certificate
     from ocrfleet.rollout.progress import say
 
     site = load_site()
@@ -54,6 +56,8 @@ def doctor(
     if key and keys.keys and not keys.accepts(key):
         cause = f"the fleet does not accept the key in {key_file.key_source(site)}"
         own.append(Explanation("controller", cause, "Get the present key, or run ocrfleet key add."))
+    if site.tls and planner.tls.pem and (fault := terms_of(planner.tls.pem).fault(datetime.now(timezone.utc))):
+        own.append(Explanation("controller", f"the certificate {site.tls.cert} {fault}", "Name one that is valid now."))
     findings = [*own, *explain(evidence, planner.plan)]
     if json:
         print_json({"findings": [asdict(each) for each in findings]})

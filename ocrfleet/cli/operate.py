@@ -3,7 +3,7 @@
 import shlex
 import sys
 from collections.abc import Mapping
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -16,7 +16,11 @@ from ocrfleet.cli.selection import (
     chosen_hosts,
     chosen_services,
 )
-from ocrfleet.core.errors import InputError
+from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.core.findings import Finding
+
+if TYPE_CHECKING:
+    from ocrfleet.core.snapshot import Installation
 
 HostsArgument = Annotated[list[str], typer.Argument(help="Hosts or globs. HOST:DEVICE is one card.")]
 # An engine may take this long to start, or a switch that holds the host's lock to end.
@@ -44,9 +48,21 @@ def change_pool(verb: str, wanted: Mapping[str, list[int]], service: list[str] |
     from ocrfleet.facts import remote
     from ocrfleet.facts.installations import read_installations
     from ocrfleet.facts.program import deployer_name
+    from ocrfleet.plan.ownership import find_strangers
+    from ocrfleet.rollout.controller import other_hosts, own_key_hash
 
     fleet = load_fleet()
     found, failures = read_installations(fleet, wanted, fleet.ssh.timeout)
+    elsewhere = other_hosts(fleet, wanted)
+    if strangers := find_strangers(fleet.name, own_key_hash(fleet), found, elsewhere):
+        raise FleetError("\n".join(str(Finding(*each)) for each in strangers.items()))
+
+    def stays_ready(host: str, name: str, installation: "Installation") -> bool:
+        replicas = installation.service(name).replicas
+        return any(
+            each.ready and n not in (wanted[host] or replicas if host in wanted else ()) for n, each in replicas.items()
+        )
+
     for host, installation in found.items():
         services = {name: each for name, each in installation.services.items() if not service or name in service}
         present = {number for each in services.values() for number in each.replicas}
@@ -54,15 +70,11 @@ def change_pool(verb: str, wanted: Mapping[str, list[int]], service: list[str] |
             which = f" on device {min(missing)}" if missing else ""
             raise InputError(f"{host} has no replica{which}. See ocrfleet status.")
         print(f"{verb} {host} device {', '.join(map(str, wanted[host] or sorted(present)))}", file=sys.stderr)
-        for name, each in services.items():
-            staying = [
-                n for n, replica in each.replicas.items() if replica.ready and wanted[host] and n not in wanted[host]
-            ]
-            if (
-                verb == "drain"
-                and not staying
-                and (not fleet.gateways or set(fleet.members.get(name, ())) <= {*wanted})
-            ):
+        for name in services if verb == "drain" else ():
+            if stays_ready(host, name, installation):
+                continue
+            pool = {**elsewhere(), **found} if fleet.gateways else {}
+            if not any(stays_ready(other, name, each) for other, each in pool.items()):
                 print(f"Downtime: {name} on {host} will answer 503.", file=sys.stderr)
     if found and not yes:
         confirm()

@@ -53,6 +53,10 @@ def recipes(
 def validate(as_json: JsonOption = False) -> None:
     """Check the site file, its recipes and vLLM's flags, offline."""
     site = load_site(check_paths=True, check_flags=True, warn=lambda doubt: print(f"Warning: {doubt}", file=sys.stderr))
+    if site.tls:
+        from ocrfleet.rollout.certificate import valid_certificate
+
+        valid_certificate(site)
     services: dict[str, dict[str, Any]] = {
         name: {
             **service.model_dump(include={"recipe", "hosts", "port", "devices"}),

@@ -9,6 +9,7 @@ import typer
 
 from ocrfleet.cli.output import JsonOption, print_json, print_table
 from ocrfleet.cli.selection import LimitOption, ServiceOption, TimeoutOption, chosen_hosts, chosen_services
+from ocrfleet.core.findings import Finding
 
 WATCH_SECONDS = 2
 
@@ -20,11 +21,14 @@ def status(
     watch: Annotated[bool, typer.Option("--watch", help="Show it again and again.")] = False,
     json: JsonOption = False,
 ) -> None:
-    """Show the endpoints, and the state of each replica. Exits 1 if a host does not answer."""
+    """Show the endpoints and each replica's state. Exits 1 if a host does not answer, or clients are not served."""
     from ocrfleet.config import load_fleet
+    from ocrfleet.core.paths import faults_of, idle_services, of_certificates
     from ocrfleet.core.status import endpoints, replicas
     from ocrfleet.facts.addresses import address
     from ocrfleet.facts.installations import read_installations
+    from ocrfleet.plan.ownership import find_strangers
+    from ocrfleet.rollout.controller import other_hosts, own_key_hash
 
     fleet = load_fleet()
     hosts = chosen_hosts(fleet, chosen_services(fleet, service), limit)
@@ -32,11 +36,19 @@ def status(
         found, silent = read_installations(fleet, hosts, timeout, gauges=True)
         links = endpoints(found, service or (), partial(address, fleet))
         rows = list(replicas(found, service or ()))
+        elsewhere = other_hosts(fleet, hosts)
+        strangers = find_strangers(fleet.name, own_key_hash(fleet), found, elsewhere)
+        ours = {host: each for host, each in found.items() if host not in strangers}
+        members = {name: fleet.members[name] for name in chosen_services(fleet, service)}
+        faults = [str(Finding(host, problem)) for host, problem in strangers.items()]
+        faults += map(str, [*faults_of(ours, service or (), elsewhere), *idle_services(ours, members)])
+        warnings = [str(each) for each in of_certificates(found, near_end=True)]
         if watch and sys.stdout.isatty():
             print("\x1b[H\x1b[2J", end="")
         if json:
             unreachable = [{"host": host, "error": error} for host, error in silent.items()]
-            print_json({"endpoints": links, "replicas": rows, "unreachable": unreachable})
+            report = {"endpoints": links, "replicas": rows, "unreachable": unreachable}
+            print_json({**report, "not_served": faults, "warnings": warnings})
         else:
             for table in filter(None, (links, rows)):
                 print_table([key.upper() for key in table[0]], [list(row.values()) for row in table])
@@ -45,7 +57,9 @@ def status(
                 print("No replica is deployed. Run ocrfleet deploy.")
             for host, error in silent.items():
                 print(f"{host} is unreachable: {error}")
+            for line in (*(f"Not served: {each}" for each in faults), *(f"Warning: {each}" for each in warnings)):
+                print(line)
         if not watch:
-            sys.exit(1 if silent else 0)
+            sys.exit(1 if silent or faults else 0)
         sys.stdout.flush()
         time.sleep(WATCH_SECONDS)

@@ -1,6 +1,7 @@
 # What an editor shows for each key, by model. A service has a recipe's keys too.
 Site:
   version: The format of this file.
+  name: The site's own name, which each host records. Give a copy of this file another.
   services: Services by name, which is at most 32 lower-case letters, digits, - and _.
   hosts: Settings by host or range. Later entries win, field by field.
   ssh: How hosts are logged in to. ~/.ssh/config applies too.

@@ -11,9 +11,10 @@ from ocrfleet.config.layers import overlay, with_paths
 from ocrfleet.config.schema import build
 from ocrfleet.core.errors import InputError
 from ocrfleet.core.hostnames import MAX_HOSTS, expand
+from ocrfleet.core.recipe import Model
 from ocrfleet.core.site import Fleet, HostSettings, Rollout
 from ocrfleet.core.ssh import Ssh
-from ocrfleet.core.values import ServiceName
+from ocrfleet.core.values import ServiceName, SiteName
 from ocrfleet.facts import passwords
 
 # Every two services are compared.
@@ -21,6 +22,10 @@ MAX_SERVICES = 256
 # Entries of `hosts` may overlap, and each is applied to every host that it names.
 MAX_SETTINGS = 16 * MAX_HOSTS
 _SERVICE_NAME: TypeAdapter[str] = TypeAdapter(ServiceName)
+
+
+class _Named(Model):
+    name: SiteName | None = None
 
 
 def site_file(path: Path | None = None) -> Path:
@@ -52,7 +57,7 @@ def _concerns_fleet(place: Place) -> bool:
         case ("services", _, key, *_):
             return key == "hosts"
         case (key, *_):
-            return key in ("services", "hosts", "ssh", "gateways", "rollout")
+            return key in ("name", "services", "hosts", "ssh", "gateways", "rollout")
     return True
 
 
@@ -63,8 +68,10 @@ def build_fleet(file: Path, tree: Tree, faults: Faults) -> Fleet:
         return locate(tree, [key], Place(file))
 
     ssh = with_paths(overlay({}, tree.get("ssh") or {}), faults, "key", "config_file")
+    named = build(_Named, overlay({}, {key: tree[key] for key in tree if key == "name"}), Place(file), faults)
     return Fleet(
         file=file,
+        name=named.name if named else None,
         members=_members(tree.get("services"), at("services"), faults),
         hosts=_settings(tree.get("hosts") or {}, at("hosts"), faults),
         ssh=build(Ssh, ssh, at("ssh"), faults) or Ssh(),

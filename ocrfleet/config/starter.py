@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import secrets
 from pathlib import Path
 
 from ocrfleet.config.fleet import site_file
@@ -12,6 +14,8 @@ from ocrfleet.core.hostnames import MAX_HOSTS, expand
 _TEXT = """\
 # Which recipes run on which hosts. Check it with `ocrfleet validate`, then run `ocrfleet plan`.
 version: 1
+# Each host records this name and refuses any other site. Give a copy of this file, as for staging, another.
+name: {name}
 
 services:
   ocr:
@@ -50,6 +54,12 @@ _VLM = """    vlm: vlm
 # Settings for single"""
 
 
+def site_name(file: Path) -> str:
+    """The folder's name, with an ending of its own, since two teams may well both have a folder "ocr"."""
+    words = re.findall(r"[a-z0-9]+", file.parent.name.lower())
+    return f"{'-'.join(words)[:32].rstrip('-') or 'site'}-{secrets.token_hex(2)}"
+
+
 def write_starter(recipe: str, patterns: list[str]) -> Path:
     """Write the site file where the other commands look for it. An existing one is never touched."""
     file = site_file()
@@ -64,7 +74,9 @@ def write_starter(recipe: str, patterns: list[str]) -> Path:
         path = os.path.expanduser(recipe)
         path = path if os.path.isabs(path) else os.path.join(".", os.path.relpath(path, file.parent))
         recipe = json.dumps(path, ensure_ascii=False)
-    text = _TEXT.format(recipe=recipe, hosts=json.dumps(patterns), port=loaded.port, first=hosts[0])
+    text = _TEXT.format(
+        name=site_name(file), recipe=recipe, hosts=json.dumps(patterns), port=loaded.port, first=hosts[0]
+    )
     if loaded.engine == "pipeline":
         text = text.replace("\n# Settings for single", _VLM.format(hosts=json.dumps(patterns)), 1)
     try:

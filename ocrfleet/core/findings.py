@@ -40,14 +40,22 @@ CHECKS = {
     "floor": "enough replicas stay ready while others restart",
     "golden": "a canary reads the site's own pages no worse than the running release",
     "hold": "the release is not one that a rollback left",
+    "certificate": "a new TLS certificate names the host, if the present one does",
+}
+# These guard against a copied or outdated site file, so that file cannot waive them.
+RUN_CHECKS = {
+    "site": "no host belongs to another site",
+    "removal": "no service is removed, nor a gateway's last route to one",
+    "stale": "no newer release of another operator is undone",
 }
 
 
 def checked_waivers(words: Iterable[str]) -> set[str]:
     """The checks that a command line names, each word holding one or several."""
     names = {name.strip() for word in words for name in word.split(",")} - {""}
-    if unknown := names - CHECKS.keys():
-        raise InputError(f"There is no check {min(unknown)!r} to waive. The checks are {', '.join(CHECKS)}.")
+    if unknown := names - {*CHECKS, *RUN_CHECKS}:
+        known = ", ".join(CHECKS | RUN_CHECKS)
+        raise InputError(f"There is no check {min(unknown)!r} to waive. The checks are {known}.")
     return names
 
 
@@ -77,4 +85,8 @@ class Finding:
         where = self.host if problem.device is None else f"{self.host} device {problem.device}"
         waivable = problem.check in CHECKS and problem.scope != "warning"
         waiver = f', or waive the check with "waive: [{problem.check}]"' if waivable else ""
+        if problem.check == "floor":
+            waiver = ", or go ahead with --waive floor"
+        elif problem.check in ("removal", "stale"):
+            waiver = f", or go ahead with --waive {problem.check} (pyinfra: --data waive={problem.check})"
         return f"{where}: {problem.found}. {problem.remedy}{waiver}."

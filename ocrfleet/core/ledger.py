@@ -6,6 +6,13 @@ from functools import lru_cache
 from ocrfleet.core.recipe import Model
 
 
+class Author(Model):
+    """The checkout from which a release was deployed, and when."""
+
+    checkout: str
+    at: str
+
+
 class Ledger(Model):
     serial: int = 0
     # What completed across the service, oldest first. An entry has one release for each kind of platform.
@@ -18,12 +25,18 @@ class Ledger(Model):
     changed_at: str = ""
     # Replicas for each host, by which an unreachable host counts against the floor.
     roster: dict[str, int] = {}
+    # The id of each host's machine, by which one that has changed its name is known.
+    machines: dict[str, str] = {}
+    gateways: list[str] = []
+    authors: dict[str, Author] = {}
 
     def changed(self, **fields: object) -> "Ledger":
         after = self.model_copy(update=fields)
         return self if after == self else after.model_copy(update={"serial": self.serial + 1})
 
-    def completing(self, releases: set[str], roster: dict[str, int], keep: int, now: str = "") -> "Ledger":
+    def completing(
+        self, releases: set[str], roster: dict[str, int], keep: int, now: str = "", checkout: str = "", **fields: object
+    ) -> "Ledger":
         history, last = self.history, set(self.history[-1] if self.history else ())
         if last and (releases <= last or last <= releases):
             # The same change, on fewer or more kinds of platform.
@@ -31,7 +44,10 @@ class Ledger(Model):
         elif releases:
             history = [*(entry for entry in history if set(entry) != releases), sorted(releases)]
         left, changed_at = (self.left, self.changed_at) if history == self.history else ([], now)
+        authors = self.authors | {name: Author(checkout=checkout, at=now) for name in releases - last if checkout}
         return self.changed(
+            **fields,
+            authors={name: each for name, each in authors.items() if any(name in entry for entry in history[-keep:])},
             history=history[-keep:],
             held=sorted(set(self.held) - releases),
             left=left,

@@ -141,6 +141,8 @@ class Fleet(Model):
     """Which hosts there are and how to reach them: all that commands need which deploy nothing new."""
 
     file: Path
+    # Each host records it, and refuses a site of another name.
+    name: values.SiteName | None = None
     # The hosts of each service.
     members: dict[str, list[str]]
     hosts: dict[str, HostSettings] = {}

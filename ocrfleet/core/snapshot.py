@@ -162,6 +162,20 @@ class Proxy(BaseModel):
     tls: bool
     # On a gateway: what it was rendered from.
     routes: dict[str, Any] = {}
+    # On a front: the model names that it has its replicas answer to, and whether it asks for the key.
+    names: list[str] = []
+    api_key: bool = True
+    # What goes wrong with a request for each service, and on a gateway with each member, by SERVICE.HOST.
+    entrances: dict[str, str | None] = {}
+    members: dict[str, str | None] = {}
+
+
+class Owner(BaseModel):
+    site: str | None
+    # Our own id for the machine, since cloned images may share /etc/machine-id.
+    machine: str
+    # That of the ocrfleet which last deployed it.
+    version: str
 
 
 class Lease(BaseModel):
@@ -175,6 +189,9 @@ class Installation(BaseModel):
 
     root: str | None = None
     python: str | None = None
+    owner: Owner | None = None
+    # Equal for two names of one running machine.
+    boot: str | None = None
     # Counts the runs that have held the host's lease.
     epoch: int = 0
     agent: str | None = None
@@ -182,6 +199,7 @@ class Installation(BaseModel):
     keys: KeySet | None = None
     keys_applied: bool = False
     tls: str | None = None
+    certificate: str | None = None
     # The hash of the key with which this host's pipelines call their VLM.
     client_key: str | None = None
     # The hash of the healing units, or "off".
@@ -202,6 +220,8 @@ class Snapshot(Installation):
     garbage: list[str] = []
     # Those that we opened in firewalld.
     opened_ports: list[int] = []
+    # On a gateway, for each SERVICE.HOST that the site file has moved: why no front answers at the new place.
+    tried_members: dict[str, str | None] = {}
 
     @property
     def unit_python(self) -> str:

@@ -27,7 +27,11 @@ def endpoints(found: Mapping[str, Installation], services: Collection[str], addr
         gateway = installation.proxies.get(GATEWAY)
         for name, route in gateway.routes.items() if gateway and gateway.running else ():
             link = url(address(host), route["port"], route.get("engine"), bool(gateway and gateway.tls))
-            gateways.append({"service": name, "url": link, "model": route["model"], "host": host})
+            # A rollback changes the model's name and leaves the gateway as it is.
+            members = [found[member].service(name) for member in route["members"] if member in found]
+            models = [each.model for member in members for each in member.replicas.values() if each.model]
+            model = route["model"] if route["model"] in models or not models else models[0]
+            gateways.append({"service": name, "url": link, "model": model, "host": host})
         for name, service in installation.services.items():
             front = installation.proxies.get(name)
             replicas = list(service.replicas.values())

@@ -120,6 +120,9 @@ PythonVersion = Annotated[str, _like(r"3\.[1-9]\d", 'a Python version of 3.10 or
 Repository = Annotated[str, _like(r"\w[\w.-]*/\w[\w.-]*", "a model's id, such as PaddlePaddle/PaddleOCR-VL")]
 Root = Annotated[str, _Rule(_root, {"pattern": "^/"})]
 ServiceName = Annotated[str, _Rule(_service_name, {"pattern": f"^{_SERVICE_NAME}$"})]
+SiteName = Annotated[
+    str, _like(r"[A-Za-z0-9][\w.-]{0,63}", "a site's name. Use up to 64 letters, digits and ._-, and no sign first")
+]
 Sha256 = Annotated[str, _like(r"[0-9a-fA-F]{64}", "a SHA-256 of 64 hex digits"), AfterValidator(str.lower)]
 Url = Annotated[str, _like(r"https?://\S+", "an http or https URL")]
 User = Annotated[str, _like(r"\w[\w.@\\$-]*", "a user name")]

@@ -13,7 +13,9 @@ from ocrfleet.core.snapshot import Snapshot
 from ocrfleet.facts import remote
 from ocrfleet.facts.addresses import address, login_for
 from ocrfleet.plan.model import Survey
+from ocrfleet.plan.ownership import find_strangers
 from ocrfleet.plan.wants import site_wants
+from ocrfleet.rollout.controller import other_hosts, own_key_hash
 
 # Hashing a runtime, and waiting out a hung engine's gate.
 PATIENCE_SECONDS = 1200
@@ -54,7 +56,7 @@ def can_connect(host: str, port: int) -> bool:
 
 def gather(site: Site, hosts: list[str], services: list[str], timeout: float) -> Evidence:
     def visit(host: str) -> tuple[Snapshot, Checkup]:
-        arguments = {"root": site.root, "wants": site_wants(site, services, host), "deep": True}
+        arguments = {"root": site.root, "wants": site_wants(site, services, host, partial(address, site)), "deep": True}
         snapshot = Snapshot(**remote.call(site, host, "probe.everything", arguments, timeout))
         checkup = Checkup(**remote.call(site, host, "checkup.collect", {}, timeout))
         checkup.skew = checkup.clock - time.time()
@@ -66,5 +68,7 @@ def gather(site: Site, hosts: list[str], services: list[str], timeout: float) ->
         return snapshot, checkup
 
     found, silent = remote.on_hosts(hosts, visit, PATIENCE_SECONDS)
-    survey = Survey({host: pair[0] for host, pair in found.items()}, silent, services, partial(address, site))
+    snapshots, elsewhere = {host: pair[0] for host, pair in found.items()}, other_hosts(site, hosts)
+    strangers = find_strangers(site.name, own_key_hash(site), snapshots, elsewhere)
+    survey = Survey(snapshots, silent, services, partial(address, site), elsewhere=elsewhere, strangers=strangers)
     return Evidence(survey, {host: pair[1] for host, pair in found.items()})

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ocrfleet.core.paths import faults_of, of_certificates
 from ocrfleet.core.snapshot import Replica, Snapshot
 from ocrfleet.diagnosis import diagnose
 from ocrfleet.doctor.evidence import Checkup, Evidence, ReplicaCheck
@@ -89,11 +90,16 @@ def of_plan(plan: Plan, known: list[Explanation]) -> Iterator[Explanation]:
                 yield Explanation(move.host, cause, DEPLOY, None, rollout.service, move.device)
     hosts = {each.host for each in known if each.device is None}
     for (host, phase), calls in plan.calls.items():
-        if phase in (Phase.FRONT, Phase.FRONT_UPDATE, Phase.GATEWAY) and host not in hosts:
+        if phase in (Phase.FRONT, Phase.FRONT_UPDATE, Phase.GATEWAY, Phase.CLOSE) and host not in hosts:
             yield from (Explanation(host, f"a deploy would {call.summary}", DEPLOY) for call in calls)
 
 
 def explain(evidence: Evidence, plan: Plan) -> list[Explanation]:
     snapshots = evidence.survey.snapshots
     known = [each for host, checkup in evidence.checkups.items() for each in of_host(host, snapshots[host], checkup)]
+    faults = faults_of(snapshots, evidence.survey.services, evidence.survey.elsewhere)
+    known += [
+        Explanation(each.host, each.cause, f"{each.remedy}.", service=each.service)
+        for each in (*faults, *of_certificates(snapshots, near_end=True))
+    ]
     return sorted(dict.fromkeys([*of_plan(plan, known), *known]), key=lambda each: each.host)

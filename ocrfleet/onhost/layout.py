@@ -7,8 +7,8 @@ from typing import Any, Dict
 
 Json = Dict[str, Any]
 
-# The version of every JSON file that is stored on hosts.
-FORMAT = 1
+# The version of the JSON files that are stored on hosts, and that of host.json once it names its owner.
+FORMAT, HOST_FORMAT = 1, 2
 
 ETC = Path("/etc/ocrfleet")
 STATE = Path("/var/lib/ocrfleet")

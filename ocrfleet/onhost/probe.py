@@ -4,7 +4,22 @@ from __future__ import annotations
 
 import os
 
-from . import base, files, firewall, lease, machine, proxy, prune, records, replica, services, trees, units
+from . import (
+    base,
+    files,
+    firewall,
+    identity,
+    lease,
+    machine,
+    path,
+    proxy,
+    prune,
+    records,
+    replica,
+    services,
+    trees,
+    units,
+)
 from .errors import HostError
 from .layout import HEAL_SERVICE, HEAL_TIMER, HOST_FILE, KEYS, TLS, UNITS, Json, proxy_unit
 
@@ -21,8 +36,13 @@ def healing(timer: units.Unit | None) -> str | None:
     return files.sha256("".join(text or "" for text in texts)) if running else "off"
 
 
-def state(gauges: bool = False) -> Json:
-    """What we have installed, and how it is doing."""
+def describe_proxy(name: str, unit: units.Unit, key: str | None) -> Json:
+    found = proxy.describe(name, unit)
+    return {**found, **path.look(name, key)} if found["running"] else found
+
+
+def state(gauges: bool = False, key: str | None = None) -> Json:
+    """What we have installed, and how it is doing. With the API key, requests are followed up to an engine."""
     if os.geteuid():
         raise HostError('the SSH user is not root. Log in as root, or set "ssh: {sudo: true}"')
     host = records.read(HOST_FILE)
@@ -34,6 +54,8 @@ def state(gauges: bool = False) -> Json:
     return {
         "root": root or None,
         "python": host["python"] if os.path.exists(host.get("python", "")) else None,
+        "owner": host.get("owner"),
+        "boot": identity.boot(),
         "epoch": host.get("epoch", 0),
         "agent": base.agent_digest(root) if root else None,
         "lease": lease.holder(),
@@ -41,10 +63,11 @@ def state(gauges: bool = False) -> Json:
         "keys_applied": bool(keys) and files.read_text(KEYS) == proxy.key_lines(host["keys"]),
         "client_key": base.client_key_hash(),
         "tls": tls and files.sha256(tls),
+        "certificate": path.certificate(),
         "services": {name: services.describe(root, name, shown) for name in names},
         "memory": services.memory_in_use() if gauges else {},
         "heal": healing(shown.get(HEAL_TIMER)),
-        "proxies": {name: proxy.describe(name, shown[proxy_unit(name)]) for name in proxies},
+        "proxies": {name: describe_proxy(name, shown[proxy_unit(name)], key) for name in proxies},
     }
 
 
@@ -57,5 +80,6 @@ def everything(root: str | None, wants: Json, deep: bool = False) -> Json:
         "machine": machine.describe(root or ours or "/", wants),
         "trees": damage,
         "opened_ports": firewall.opened_ports(),
-        "garbage": [str(path) for path in prune.garbage(ours, damage)] if ours else [],
+        "garbage": [str(each) for each in prune.garbage(ours, damage)] if ours else [],
+        "tried_members": path.try_members(wants.get("routes", {})),
     }

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from . import files
 from .errors import HostError
-from .layout import FORMAT, STATE, Json
+from .layout import FORMAT, HOST_FILE, HOST_FORMAT, STATE, Json
 
 CHECKED = '{"format": "crc32 '
 
@@ -24,11 +24,12 @@ def parse(path: Path, text: str) -> Json:
     version = content.pop("format", FORMAT) if isinstance(content, dict) else None
     if not isinstance(version, int):
         raise ValueError("it is no record")
-    if version > FORMAT:
+    if version > (HOST_FORMAT if path.name == HOST_FILE.name else FORMAT):
         raise HostError(f"{path} was written by a newer ocrfleet. Upgrade ocrfleet on the controller")
     if text.startswith(CHECKED) and not text.startswith(checksum(text[len(checksum("")) :])):
         raise ValueError("its checksum is wrong")
-    return content
+    # So that an update keeps it.
+    return {"format": version, **content} if version > FORMAT else content
 
 
 def read(path: Path) -> Json:

@@ -25,7 +25,7 @@ def phase_done(phase: Phase) -> Steps:
     """The plan's calls of one phase. After a failure on any host, none."""
     run, host = current_run(), ctx_host.get().name
     # What leaves may be all that is serving, now that a host was lost in the rollout.
-    if run.lost and phase in (Phase.GATEWAY, Phase.RETIRE, Phase.PRUNE):
+    if run.lost and phase in (Phase.GATEWAY, Phase.RETIRE_PIPELINES, Phase.CLOSE, Phase.RETIRE, Phase.PRUNE):
         return
     for call in run.plan.calls.get((host, phase), []):
         if not run.failure and host not in run.lost:

@@ -11,7 +11,18 @@ from ocrfleet.core.release import Release, release_for
 from ocrfleet.core.site import Service, Site
 from ocrfleet.core.snapshot import Snapshot
 from ocrfleet.onhost.layout import GATEWAY, proxy_unit
-from ocrfleet.plan import cann, containers, firewall, host_checks, os_packages, proxies, staging, upkeep
+from ocrfleet.plan import (
+    cann,
+    containers,
+    departures,
+    firewall,
+    host_checks,
+    os_packages,
+    ownership,
+    staging,
+    staleness,
+    upkeep,
+)
 from ocrfleet.plan.artifacts import Artifacts
 from ocrfleet.plan.container_engines import engine_for
 from ocrfleet.plan.flags import flags_call
@@ -21,6 +32,7 @@ from ocrfleet.plan.moves import Target, plan_rollout, service_ledger, stage_targ
 from ocrfleet.plan.pipelines import upstream_of
 from ocrfleet.plan.preflight import Fit, examine
 from ocrfleet.plan.proxies import Certificate
+from ocrfleet.plan.traffic import Traffic
 
 
 class DeployPlanner:
@@ -30,7 +42,11 @@ class DeployPlanner:
         self.plan = upkeep.start_plan(survey)
         self.fits: list[Fit] = []
         self.fits_on: dict[str, list[Fit]] = {host: [] for host in survey.snapshots}
-        self.stored_routes = {host: proxies.stored_routes(snapshot) for host, snapshot in survey.snapshots.items()}
+        self.machines = ownership.machine_ids(survey.snapshots)
+        self.plan.waivers = {name: service.waive for name, service in site.services.items()}
+        # What each service has afterwards: its ledger, and its release on one of its platforms.
+        self.ledgers: dict[str, Ledger] = {}
+        self.served: dict[str, Release] = {}
         self.members = {name: set(hosts) for name, hosts in site.members.items()}
         self.releases: dict[tuple[str, Platform, str | None, str | None], tuple[Release, list[Problem]]] = {}
         # Services whose departures are put off.
@@ -47,6 +63,7 @@ class DeployPlanner:
     def preflight(self) -> None:
         """Every check that needs no download, on every host."""
         cann.check_site(self.site)
+        departures.check_services(self.plan, self.site, self.survey, self.waived)
         for host, snapshot in self.survey.snapshots.items():
             services, machine = self.services_on(host), snapshot.machine
             waived = self.waived_on(host, services)
@@ -59,7 +76,7 @@ class DeployPlanner:
             problems += host_checks.check_packages(missing, machine, proxy)
             problems += host_checks.check_selinux(machine, proxy)
             if host in self.site.gateways:
-                ports = [route.port for route in self.routes(host).values()]
+                ports = [each.port_on_gateways for each in self.site.services.values() if each.expose == "front"]
                 problems += host_checks.check_ports(ports, machine, (proxy_unit(GATEWAY),))
             self.plan.report(host, host_checks.unwaived(problems, waived))
             if missing and self.site.os_package_files:
@@ -77,27 +94,32 @@ class DeployPlanner:
         """The changes. This may download what is not pinned yet, to learn its hash."""
         for name in self.survey.services:
             self.plan_service(self.site.services[name], artifacts)
+        traffic = Traffic(
+            self.site, self.survey, self.plan, self.tls, self.fits, self.waiting, self.ledgers, self.served
+        )
+        traffic.plan_all()
         supplied = [blob for path in self.site.os_package_files if self.lacking for blob in artifacts.supplied(path)]
         for host, snapshot in self.survey.snapshots.items():
             upkeep.plan_base(self.plan, host, self.site.root, snapshot)
+            if claim := ownership.claim_call(self.site.name, self.machines[host], snapshot, host in self.survey.taken):
+                self.plan.add(host, Phase.BASE, claim)
             if host in self.lacking:
                 os_packages.plan_files(self.plan, host, self.site.root, self.lacking[host], supplied, snapshot.machine)
             upkeep.plan_keys(self.plan, host, snapshot, keys)
-            self.plan_gateway(host, snapshot)
             if self.services_on(host):
                 upkeep.plan_healing(self.plan, host, self.site, snapshot)
-            for name, installed in snapshot.services.items():
+            for name in snapshot.services:
                 if host not in self.members.get(name, ()) and name not in self.waiting:
-                    upkeep.plan_retirement(self.plan, host, name, installed.replicas, whole=True)
-            self.plan_firewall(host, snapshot)
+                    upkeep.plan_service_removal(self.plan, host, name, snapshot)
+            self.plan_firewall(host, snapshot, traffic.ports[host])
             upkeep.plan_pruning(self.plan, host, self.site.root, snapshot)
             self.check_disk(host, snapshot)
+        if "removal" not in self.waived:
+            departures.check_routes(self.plan, self.site, self.survey, traffic.routes, self.machines)
 
-    def plan_firewall(self, host: str, snapshot: Snapshot) -> None:
+    def plan_firewall(self, host: str, snapshot: Snapshot, proxied: set[int]) -> None:
         fits = [fit for fit in self.fits_on[host] if fit.usable]
-        ports = {port for fit in fits for port in firewall.service_ports(fit.service, len(fit.chosen))}
-        if host in self.site.gateways:
-            ports |= {route.port for route in self.routes(host).values()}
+        ports = proxied | {port for fit in fits for port in firewall.service_ports(fit.service, len(fit.chosen))}
         problems = firewall.plan_opening(self.plan, host, snapshot, ports, self.site.firewall == "open")
         self.plan.report(host, host_checks.unwaived(problems, self.waived_on(host, self.services_on(host))))
         # What this run does not bring wholly into line may go on using the ports that it has.
@@ -118,51 +140,42 @@ class DeployPlanner:
         targets = {fit.host: self.plan_host(fit, artifacts) for fit in fits if fit.usable}
         waived = {*self.waived, *service.waive}
         ledger = service_ledger(service.name, service.hosts, self.survey)
-        self.plan_departures(service, fits, ledger)
+        if not departures.plan_departures(self.plan, self.site, self.survey, service, fits, ledger, self.machines):
+            self.waiting.add(service.name)
         releases = {target.setting.release.id for target in targets.values()}
         if "hold" not in waived and (held := releases & set(ledger.held)):
             problem = f"the site file still asks for the release {min(held)}, which was rolled back"
             remedy = "Change the site file, deploy with --waive hold (pyinfra: --data waive=hold)"
             self.plan.report(service.name, [Problem("hold", "run", problem, remedy)], service.name)
-        if service.expose == "direct" and targets:
-            self.plan.notes.append(f"{service.name} has expose: direct, so all vLLM's routes are open, with no API key")
-        elif not service.api_key and targets:
+        if "stale" not in waived:
+            checkout = self.survey.checkout
+            kept = {
+                each.setting.release: each.setting.snapshot.service(service.name).releases for each in targets.values()
+            }
+            stale = [each for wanted in kept for each in staleness.check_stale(wanted, kept[wanted], ledger, checkout)]
+            self.plan.report(service.name, stale[:1], service.name)
+        if not service.api_key and targets:
             self.plan.notes.append(f"{service.name} has api_key: false, so whoever reaches its port may use it")
-        if service.engine != "vllm" and any(self.plan.calls.get((host, Phase.RELEASE)) for host in targets):
-            self.plan.notes.append(f"{service.name} fetches any URL that a client names")
         if self.survey.covers(service.hosts):
             staying = set(ledger.roster if service.name in self.waiting else service.hosts)
             roster = {host: count for host, count in ledger.roster.items() if host in staying}
             for fit in fits:
                 serving = {*fit.usable, *fit.snapshot.service(service.name).replicas}
                 roster[fit.host] = len(serving & set(fit.chosen))
-            ledger = ledger.completing(releases, roster, self.site.rollout.keep, self.survey.began)
+            known = ledger.machines | self.machines
+            ledger = ledger.completing(
+                releases,
+                roster,
+                self.site.rollout.keep,
+                self.survey.began,
+                self.survey.checkout.name,
+                machines={host: known[host] for host in (*roster, *self.site.gateways) if host in known},
+                gateways=self.site.gateways if service.expose == "front" else [],
+            )
+        self.ledgers[service.name] = ledger
+        if targets:
+            self.served[service.name] = next(iter(targets.values())).setting.release
         plan_rollout(self.plan, self.site, self.survey, service.name, targets, ledger, waived)
-
-    def plan_departures(self, service: Service, fits: list[Fit], ledger: Ledger) -> None:
-        """Devices and hosts leave only once those that join in the same run can serve."""
-        name = service.name
-        surplus = {fit.host: sorted(fit.snapshot.service(name).replicas.keys() - fit.chosen) for fit in fits}
-        routes = [stored.get(name) for stored in self.stored_routes.values()]
-        installed = [host for host, snapshot in self.survey.snapshots.items() if name in snapshot.services]
-        former = {*ledger.roster, *installed, *(host for route in routes if route for host in route.members)}
-        leaving = sorted(former - set(service.hosts))
-        unfit = [host for host in self.survey.unreachable if host in service.hosts and host not in former]
-        for fit in fits:
-            if not fit.chosen or set(fit.chosen) - set(fit.usable) - fit.snapshot.service(name).replicas.keys():
-                unfit += [fit.host] if any(each.scope in ("host", "device") for each in fit.problems) else []
-        if unfit and (leaving or any(surplus.values())):
-            self.waiting.add(name)
-            self.plan.notes.append(f"nothing leaves {name} until what joins it on {', '.join(unfit)} can serve")
-            return
-        for host, devices in surplus.items():
-            upkeep.plan_retirement(self.plan, host, name, devices, whole=False)
-        self.plan.notes += [
-            f"{host} has left {name} and its gateways, but this run does not connect to it. "
-            f"To stop its replicas, run: ocrfleet remove --limit {host} --service {name}"
-            for host in leaving
-            if host not in self.survey.snapshots
-        ]
 
     def plan_host(self, fit: Fit, artifacts: Artifacts) -> Target:
         service, snapshot, root = fit.service.on(fit.snapshot.machine.arch), fit.snapshot, self.site.root
@@ -198,27 +211,4 @@ class DeployPlanner:
         target = stage_target(self.plan, fit.host, setting, fit.chosen, fit.usable, self.site.rollout.drain_timeout)
         if call := flags_call(service, setting, target.instances, self.waived_on(fit.host, [service])):
             self.plan.add(fit.host, Phase.RELEASE, call)
-        if service.expose == "front":
-            self.plan_front(fit)
         return target
-
-    def plan_front(self, fit: Fit) -> None:
-        tls = Certificate() if self.site.gateways else self.tls
-        call = proxies.front_call(fit.service, fit.chosen, fit.base_port, self.site.root, fit.snapshot, tls)
-        front = fit.snapshot.proxies.get(fit.service.name)
-        if call:
-            # A front that works is changed only once the release has proved itself.
-            working = front and front.running and max(fit.chosen) < proxies.LISTED_DEVICES
-            self.plan.add(fit.host, Phase.FRONT_UPDATE if working else Phase.FRONT, call)
-        if front and front.running and (front.ports, front.tls) != ([fit.service.port], tls.enabled):
-            self.plan.downtime.append(
-                f"{fit.host}: the front's port or TLS changes, so requests fail until clients or gateways follow"
-            )
-
-    def routes(self, host: str) -> dict[str, proxies.Route]:
-        return proxies.wanted_routes(self.site, self.survey, self.stored_routes[host], self.waiting)
-
-    def plan_gateway(self, host: str, snapshot: Snapshot) -> None:
-        routes = self.routes(host) if host in self.site.gateways else {}
-        if call := proxies.gateway_call(routes, self.site.root, snapshot, self.tls):
-            self.plan.add(host, Phase.GATEWAY, call)

@@ -43,9 +43,10 @@ def as_text(plan: Plan) -> str:
     lines = [f"[{REACH[finding.scope]}] {finding}" for finding in plan.findings]
     if plan.blocked:
         return "\n".join([*dict.fromkeys(lines), "Preflight failed. Nothing was changed."])
+    lines += [f"Not served: {fault}" for fault in plan.faults]
+    lines += [f"Downtime: {text}." for text in plan.downtime]
     lines += step_lines(plan)
     lines += [line for rollout in plan.rollouts for line in wave_lines(rollout)]
-    lines += [f"Downtime: {text}." for text in plan.downtime]
     lines += [f"Note: {text}" for text in plan.notes]
     return "\n".join(lines if plan.changes else [*lines, "No changes."])
 
@@ -77,6 +78,7 @@ def as_json(plan: Plan) -> dict[str, object]:
             }
             for service, number, move in ([] if plan.blocked else moves)
         ],
+        "not_served": [str(fault) for fault in plan.faults],
         "downtime": plan.downtime,
         "notes": plan.notes,
     }

@@ -6,12 +6,13 @@ from enum import Enum, auto
 
 from ocrfleet.core.artifacts import Blob
 from ocrfleet.core.findings import Finding, Problem
-from ocrfleet.core.snapshot import Snapshot
+from ocrfleet.core.paths import Fault
+from ocrfleet.core.snapshot import Installation, Snapshot
 from ocrfleet.core.waves import Policy, Slot
 
 
 class Phase(Enum):
-    """Every host ends a phase before any begins the next. Up to FRONT, nothing that is serving changes."""
+    """Every host ends a phase before any begins the next. Up to ROUTE, things are only added to what serves."""
 
     PACKAGES = auto()
     BASE = auto()
@@ -19,10 +20,18 @@ class Phase(Enum):
     WEIGHTS = auto()
     RELEASE = auto()
     KEYS = auto()
+    # After the fronts, so that no gateway lets in a key that they would refuse.
+    GATEWAY_KEYS = auto()
     FRONT = auto()
+    # The routes that pipelines need to pass their gate.
+    ROUTE = auto()
     # The rollout comes here.
     FRONT_UPDATE = auto()
     GATEWAY = auto()
+    # Before the VLMs that they call.
+    RETIRE_PIPELINES = auto()
+    # The ports and routes that nothing uses any more.
+    CLOSE = auto()
     RETIRE = auto()
     PRUNE = auto()
 
@@ -52,6 +61,8 @@ class Move:
     fallback: str | None
     # Restart it even if it is ready on its target.
     force: bool = False
+    # The fields of Replica by which clients will know it.
+    settings: Mapping[str, object] = field(default_factory=dict, compare=False, repr=False)
 
 
 @dataclass
@@ -77,6 +88,16 @@ class Rollout:
 
 
 @dataclass(frozen=True)
+class Checkout:
+    """The copy of the site's files that a run starts from."""
+
+    name: str = ""
+    # When it came to be, and when its site file was last changed.
+    made: str = ""
+    edited: str = ""
+
+
+@dataclass(frozen=True)
 class Survey:
     """The hosts of this run. A host of the site that is in neither map was left out on purpose."""
 
@@ -87,6 +108,12 @@ class Survey:
     services: list[str]
     address: Callable[[str], str]
     began: str = ""
+    # Asks the site's other hosts, once, and gives those that answer.
+    elsewhere: Callable[[], Mapping[str, Installation]] = dict
+    # Hosts of another site, and those that this run takes over from one, as they were found.
+    strangers: Mapping[str, Problem] = field(default_factory=dict)
+    taken: Mapping[str, Snapshot] = field(default_factory=dict)
+    checkout: Checkout = Checkout()
 
     def covers(self, hosts: Iterable[str]) -> bool:
         return all(host in self.snapshots or host in self.unreachable for host in hosts)
@@ -100,6 +127,14 @@ class Plan:
     # What cannot be done without losing requests.
     downtime: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # What keeps clients from being served as the run begins.
+    faults: list[Fault] = field(default_factory=list)
+    # The services that the run is meant to remove as a whole.
+    removed: set[str] = field(default_factory=set)
+    # The hashes of the API keys that the run makes.
+    made_keys: set[str] = field(default_factory=set)
+    # The checks that each service's entry in the site file waives.
+    waivers: dict[str, list[str]] = field(default_factory=dict)
 
     def add(self, host: str, phase: Phase, call: Call) -> None:
         calls = self.calls.setdefault((host, phase), [])

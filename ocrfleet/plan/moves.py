@@ -108,7 +108,14 @@ def add_replicas(rollout: Rollout, host: str, target: Target, ledger: Ledger, wh
             if ledger.history and setting.release.id not in ledger.history[-1]:
                 rollout.undo[host, number] = None
         if why:
-            rollout.moves[host, number] = Move(host, number, instance.path, *why, fallback)
+            release = setting.release
+            seen: dict[str, object] = {
+                "port": instance.port,
+                "direct": bool(release.direct_port),
+                "vlm": setting.upstream or release.vlm,
+            }
+            seen |= {"model": release.model, "engine": release.engine}
+            rollout.moves[host, number] = Move(host, number, instance.path, *why, fallback, settings=seen)
 
 
 def add_bystanders(rollout: Rollout, host: str, survey: Survey, ledger: Ledger) -> None:

@@ -1,18 +1,19 @@
 """Fronts and gateways: their configuration, and whether a host's differs."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 from ocrfleet.core.artifacts import digest
 from ocrfleet.core.placement import loopback_port
 from ocrfleet.core.recipe import Model
-from ocrfleet.core.site import Service, Site
+from ocrfleet.core.site import Service
 from ocrfleet.core.snapshot import Snapshot
 from ocrfleet.onhost.files import sha256
 from ocrfleet.onhost.layout import GATEWAY
 from ocrfleet.plan.instances import agent_command
-from ocrfleet.plan.model import Call, Survey
+from ocrfleet.plan.model import Call
 from ocrfleet.plan.render import render, render_once
 
 # vLLM's usual max-num-seqs. More requests than that wait in the proxy, where any replica can take them.
@@ -37,6 +38,8 @@ class Route(Model):
     members: dict[str, Member]
     engine: str = "vllm"
     api_key: bool = True
+    # Earlier ports, which pipelines may still call.
+    old_ports: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, service: Service, members: dict[str, Member]) -> "Route":
@@ -48,10 +51,6 @@ class Route(Model):
             engine=service.engine,
             api_key=service.api_key,
         )
-
-    def stored(self) -> dict[str, object]:
-        """Controllers that do not know `api_key` can still read the routes of sites that do not use it."""
-        return self.model_dump(exclude={"api_key"} if self.api_key else None)
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ class Certificate:
 def install_call(
     name: str,
     config: str,
-    details: Mapping[str, object],
+    details: Mapping[str, Any],
     root: str,
     snapshot: Snapshot,
     tls: Certificate,
@@ -76,6 +75,8 @@ def install_call(
     found = snapshot.proxies.get(name)
     if not found:
         reason = "new"
+    elif found.ports != details["ports"]:
+        reason = f"port {', '.join(map(str, found.ports))} -> {', '.join(map(str, details['ports']))}"
     elif (found.config, found.unit) != (sha256(config), sha256(unit)):
         reason = "changed configuration"
     elif tls.pem and snapshot.tls != sha256(tls.pem):
@@ -102,8 +103,16 @@ def front_config(base_port: int, count: int, **values: object) -> str:
 
 
 def front_call(
-    service: Service, devices: Collection[int], base_port: int, root: str, snapshot: Snapshot, tls: Certificate
+    service: Service,
+    devices: Collection[int],
+    base_port: int,
+    ports: Sequence[int],
+    names: Sequence[str],
+    root: str,
+    snapshot: Snapshot,
+    tls: Certificate,
 ) -> Call | None:
+    """`ports` begin with the service's own. `names` are all the model names that it answers to."""
     concurrency = PIPELINE_CONCURRENCY if service.engine == "pipeline" else service.serve.get("max-num-seqs")
     count = max(LISTED_DEVICES, max(devices, default=0) + 1)
     config = front_config(
@@ -112,14 +121,14 @@ def front_call(
         name=service.name,
         engine=service.engine,
         api_key=service.api_key,
-        listening=(service.port,),
-        names=(sha256(service.model),),
+        listening=tuple(ports),
+        names=tuple(map(sha256, names)),
         tls=tls.enabled,
         max_body_mb=service.max_body_mb,
         concurrency=concurrency if isinstance(concurrency, int) and concurrency > 0 else DEFAULT_CONCURRENCY,
     )
-    keyless = [] if service.api_key else [service.port]
-    return install_call(service.name, config, {"ports": [service.port]}, root, snapshot, tls, keyless)
+    details = {"ports": list(ports), "names": list(names), "api_key": service.api_key}
+    return install_call(service.name, config, details, root, snapshot, tls, [] if service.api_key else ports)
 
 
 def stored_routes(snapshot: Snapshot) -> dict[str, Route]:
@@ -127,39 +136,17 @@ def stored_routes(snapshot: Snapshot) -> dict[str, Route]:
     return {name: Route(**route) for name, route in gateway.routes.items()} if gateway else {}
 
 
-def wanted_routes(
-    site: Site, survey: Survey, stored: Mapping[str, Route], waiting: Collection[str]
-) -> dict[str, Route]:
-    """What this run has not looked at stays as the gateway has it, whatever the site file now says of it."""
-    routes = {}
-    for name, service in site.services.items():
-        known = stored.get(name)
-        if known and (name not in survey.services or name in waiting):
-            routes[name] = known
-        elif service.expose == "front":
-            # Listing a host that is not serving yet does no harm: it gets requests once its front offers replicas.
-            members = {host: Member(address=survey.address(host), port=service.port) for host in service.hosts}
-            if known:
-                members |= {h: each for h, each in known.members.items() if h in members and h not in survey.snapshots}
-            routes[name] = Route.of(service, members)
-    return routes
-
-
 def gateway_call(routes: Mapping[str, Route], root: str, snapshot: Snapshot, tls: Certificate) -> Call | None:
     if not routes:
         return Call("remove the gateway", "proxy.uninstall", {"name": GATEWAY}) if GATEWAY in snapshot.proxies else None
-    listeners = {}
+    listeners: dict[int, Mapping[str, object]] = {}
     pools: dict[str, dict[str, Member]] = {}
     for name, route in sorted(routes.items()):
         pool = f"pool-{digest(route.model)}"
         # After a run on one service, those that share a port or a pool may disagree. The key stays until all agree.
         keyed = any(each.api_key for each in routes.values() if each.port == route.port or each.model == route.model)
-        listeners[route.port] = {
-            "pool": pool,
-            "max_body_mb": route.max_body_mb,
-            "engine": route.engine,
-            "api_key": keyed,
-        }
+        listener = {"pool": pool, "max_body_mb": route.max_body_mb, "engine": route.engine, "api_key": keyed}
+        listeners |= dict.fromkeys([route.port, *route.old_ports], listener)
         # The address is in the name, since HAProxy's saved state would otherwise bring an old one back.
         servers = {
             f"{name}.{host}.{digest(each.model_dump())[:6]}": each for host, each in sorted(route.members.items())
@@ -167,6 +154,9 @@ def gateway_call(routes: Mapping[str, Route], root: str, snapshot: Snapshot, tls
         pools[pool] = {**pools.get(pool, {}), **servers}
     opened = sorted(name for name, route in routes.items() if not route.api_key)
     config = render("gateway.cfg", name=GATEWAY, listeners=listeners, pools=pools, tls=tls.enabled, opened=opened)
-    details = {"ports": list(listeners), "routes": {name: route.stored() for name, route in routes.items()}}
+    details = {
+        "ports": list(listeners),
+        "routes": {name: route.model_dump(mode="json", exclude_defaults=True) for name, route in routes.items()},
+    }
     keyless = [port for port, listener in listeners.items() if not listener["api_key"]]
     return install_call(GATEWAY, config, details, root, snapshot, tls, keyless)

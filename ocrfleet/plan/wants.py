@@ -1,6 +1,6 @@
 """What the probe must find out on a host, for the recipes that run there."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from ocrfleet.core.accelerators import ACCELERATORS
 from ocrfleet.core.site import Service, Site
@@ -24,9 +24,18 @@ def wants(
     }
 
 
-def site_wants(site: Site, services: Iterable[str], host: str) -> dict[str, object]:
+def site_wants(
+    site: Site, services: Iterable[str], host: str, address: Callable[[str], str] | None = None
+) -> dict[str, object]:
+    """With `address`, a gateway also tries the places to which the site file has moved its members."""
     here = [site.services[name] for name in services if host in site.members[name]]
     settings = site.settings(host)
     wanted = wants({service.accelerator for service in here}, here, settings.python)
+    if address and host in site.gateways:
+        wanted["routes"] = {
+            name: {"members": {each: {"address": address(each), "port": service.port} for each in service.hosts}}
+            for name in services
+            if (service := site.services[name]).expose == "front"
+        }
     # The firewall's zone depends on it.
     return {**wanted, "address": settings.address or host}

@@ -1,6 +1,5 @@
 """The run behind both `pyinfra ... deploy.py` and `ocrfleet deploy`."""
 
-import ssl
 from collections.abc import Collection
 from functools import partial
 from pathlib import Path
@@ -9,15 +8,18 @@ from pyinfra.api import State
 
 from ocrfleet.bundle import Sources
 from ocrfleet.core.artifacts import Blob
-from ocrfleet.core.errors import InputError
-from ocrfleet.core.keys import KeySet, newest_keys
-from ocrfleet.core.site import Fleet, Site
+from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.core.findings import Finding
+from ocrfleet.core.keys import Key, KeySet, key_hash, newest_keys
+from ocrfleet.core.site import Site
+from ocrfleet.facts.addresses import address
 from ocrfleet.onhost.audit import now
 from ocrfleet.plan.deploy import DeployPlanner
 from ocrfleet.plan.model import Call, Phase, Plan, Survey
-from ocrfleet.plan.proxies import Certificate
+from ocrfleet.plan.ownership import find_strangers, taking_over
 from ocrfleet.plan.wants import site_wants
 from ocrfleet.rollout import key_file
+from ocrfleet.rollout.certificate import valid_certificate
 from ocrfleet.rollout.distribution import Cargo
 from ocrfleet.rollout.golden import Trial
 from ocrfleet.rollout.progress import say
@@ -25,28 +27,16 @@ from ocrfleet.rollout.run import Run
 from ocrfleet.rollout.surveying import take_survey
 
 
-def read_certificate(site: Site) -> Certificate:
-    if not site.tls:
-        return Certificate()
-    try:
-        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(site.tls.cert, site.tls.key, password="")
-        return Certificate(True, "\n".join(path.read_text("utf-8-sig") for path in (site.tls.cert, site.tls.key)))
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"{site.file}: tls: {site.tls.cert} and {site.tls.key} must be a PEM certificate and its key, "
-            f"with no passphrase ({getattr(error, 'reason', None) or error})."
-        ) from None
-
-
-def fleet_keys(fleet: Fleet, survey: Survey) -> KeySet:
+def fleet_keys(site: Site, survey: Survey, key: str | None) -> KeySet:
     """The keys in force. Where this run's hosts have none, the site's other hosts are asked."""
     keys = newest_keys(snapshot.keys for snapshot in survey.snapshots.values())
-    others = [host for host in fleet.all_hosts if not survey.covers([host])]
-    if keys.keys or not others:
+    if keys.keys:
         return keys
-    from ocrfleet.facts.installations import read_installations
-
-    return newest_keys(each.keys for each in read_installations(fleet, others, fleet.ssh.timeout)[0].values())
+    others = survey.elsewhere()
+    strangers = find_strangers(site.name, key and key_hash(key), others, dict)
+    if doubts := [str(Finding(*each)) for each in strangers.items() if each[1].check != "site"]:
+        raise FleetError("\n".join(doubts))
+    return newest_keys(each.keys for host, each in others.items() if host not in strangers)
 
 
 def with_client_keys(site: Site, survey: Survey, keys: KeySet, plan: Plan) -> KeySet:
@@ -62,8 +52,17 @@ def with_client_keys(site: Site, survey: Survey, keys: KeySet, plan: Plan) -> Ke
     }
     keys = keys.keeping([key for key in keys.keys if key.holder in (None, *holders, *serving)])
     for host in sorted(holders & survey.snapshots.keys()):
-        if survey.snapshots[host].client_key not in {key.sha256 for key in keys.keys}:
+        own = survey.snapshots[host].client_key
+        if own and host in survey.taken:
+            # Only this host has the secret, and its running pipelines go on sending it.
+            keys = KeySet(
+                serial=keys.serial + 1,
+                keys=[*keys.keys, Key(sha256=own, added=now(), holder=host)],
+                retired=keys.retired,
+            )
+        elif own not in {key.sha256 for key in keys.keys}:
             secret = key_file.new_key()
+            plan.made_keys.add(key_hash(secret))
             keys = keys.adding(secret, now(), holder=host)
             plan.add(host, Phase.KEYS, Call("make a key for its pipelines", "base.set_client_key", {"key": secret}))
     return keys
@@ -95,24 +94,28 @@ def open_sources(site: Site, repin: bool, bundle: Path | None) -> Sources:
 def deploy_run(
     state: State, site: Site, services: list[str], waived: Collection[str], sources: Sources, deep: bool
 ) -> Run:
-    key, certificate = key_file.read_key(site), read_certificate(site)
+    key, certificate = key_file.read_key(site), valid_certificate(site)
     services = site.with_upstreams(services)
 
     hosts = list(dict.fromkeys([*(host for name in services for host in site.members[name]), *site.gateways]))
-    survey = take_survey(state, site, hosts, services, site.root, partial(site_wants, site, services), deep)
+    wants = partial(site_wants, site, services, address=partial(address, site))
+    survey = take_survey(state, site, hosts, services, site.root, wants, deep)
+    if "site" in waived:
+        survey = taking_over(survey)
     planner = DeployPlanner(site, survey, waived, certificate)
     plan = planner.plan
     planner.preflight()
     if plan.blocked or not survey.snapshots:
         return Run(state, site, survey, plan)
 
-    keys = fleet_keys(site, survey)
+    keys = fleet_keys(site, survey, key)
     made = None if key or keys.keys else key_file.new_key()
     if not keys.keys:
         keys = keys.adding(key or made or "", now())
     elif key and not keys.accepts(key):
         plan.notes.append(f"the fleet does not accept the key in {key_file.key_source(site)}. See: ocrfleet key --help")
     if made:
+        plan.made_keys.add(key_hash(made))
         plan.notes.append(f"a new API key goes into {key_file.key_path(site)}")
     planner.complete(sources, with_client_keys(site, survey, keys, plan))
     needs: dict[str, dict[str, Blob]] = {}
@@ -126,6 +129,6 @@ def deploy_run(
         if made:
             key_file.write_key(site, made)
 
-    run = Run(state, site, survey, plan, before, cargo=cargo)
+    run = Run(state, site, survey, plan, before, cargo=cargo, waived=waived)
     add_trials(run, site, waived)
     return run

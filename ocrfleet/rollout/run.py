@@ -1,6 +1,6 @@
 """Carrying out a plan. One object is shared by all the hosts of a pyinfra run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,9 +8,14 @@ from gevent.lock import Semaphore
 from pyinfra.api import State
 
 from ocrfleet.core.errors import FleetError
+from ocrfleet.core.paths import Fault, faults_of
 from ocrfleet.core.site import Fleet
+from ocrfleet.core.snapshot import Installation
 from ocrfleet.facts.program import HostError, deployer_name
 from ocrfleet.plan.model import Call, Phase, Plan, Survey
+from ocrfleet.plan.outcome import judge
+from ocrfleet.rollout import served
+from ocrfleet.rollout.controller import own_key
 from ocrfleet.rollout.distribution import Cargo, Distribution
 from ocrfleet.rollout.golden import Trial
 from ocrfleet.rollout.parallel import LostHosts, on_each
@@ -31,6 +36,7 @@ class Run:
     after: Callable[[], None] = lambda: None
     # A deploy has one. It also goes on without a host that goes away.
     cargo: Cargo | None = None
+    waived: Collection[str] = ()
     # For the services whose canaries read golden pages.
     trials: dict[str, Trial] = field(default_factory=dict)
     # Set by the first failure, after which nothing more is changed anywhere.
@@ -41,6 +47,14 @@ class Run:
     sessions: dict[str, Session] = field(default_factory=dict)
     done: set[str] = field(default_factory=set)
     turn: Semaphore = field(default_factory=Semaphore)
+
+    def __post_init__(self) -> None:
+        judge(self.plan, self.fleet, self.survey, self.waived)
+        if not self.plan.blocked:
+            self.plan.faults = self.faults_of(self.survey.snapshots)
+
+    def faults_of(self, found: Mapping[str, Installation]) -> list[Fault]:
+        return faults_of(found, self.survey.services, self.survey.elsewhere)
 
     @cached_property
     def phases(self) -> set[Phase]:
@@ -87,8 +101,11 @@ class Run:
         if host in self.lost:
             return True
         say(f"{host}: {call.summary}")
+        verb, arguments = call.verb, call.arguments
+        if verb == "proxy.install":
+            verb, arguments = "path.install", {**arguments, "key": own_key(self.fleet)}
         try:
-            self.sessions[host].call(call.verb, call.arguments, call.summary)
+            self.sessions[host].call(verb, arguments, call.summary)
         except HostError as error:
             if not (self.cargo and isinstance(error, HostLostError)):
                 self.fail(FleetError(f"{host}: could not {call.summary.split(' (')[0]}: {error}"))
@@ -108,8 +125,23 @@ class Run:
 
         return self.once("begin", self.begin) and self.once("roll out", each_service)
 
+    def conclude(self) -> None:
+        """A deploy answers for all that keeps clients from being served, and any other run for what it broke."""
+        self.after()
+        excused = [] if self.cargo else self.plan.faults
+
+        def judged(found: Mapping[str, Installation]) -> list[Fault]:
+            return [fault for fault in self.faults_of(found) if fault not in excused]
+
+        if self.plan.changes:
+            faults = served.lasting_faults(self.sessions, self.lost, own_key(self.fleet), judged)
+        else:
+            faults = judged(self.survey.snapshots)
+        if faults:
+            raise FleetError("\n".join([*map(str, faults), "Not every client is being served."]))
+
     def finish(self) -> bool:
-        return self.once("begin", self.begin) and self.once("finish", self.after)
+        return self.once("begin", self.begin) and self.once("finish", self.conclude)
 
     def shortfall(self, host: str | None = None) -> list[str]:
         """What was left out, on one host or on all."""

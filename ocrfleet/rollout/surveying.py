@@ -1,7 +1,7 @@
 """Looking at every host of a run, once."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cache, partial
 
 from pyinfra.api import State
 
@@ -11,7 +11,9 @@ from ocrfleet.facts import passwords
 from ocrfleet.facts.addresses import address
 from ocrfleet.onhost.audit import now
 from ocrfleet.plan.model import Survey
+from ocrfleet.plan.ownership import find_strangers
 from ocrfleet.rollout.connector import CONNECT_ERROR
+from ocrfleet.rollout.controller import checkout_of, other_hosts, own_key_hash
 from ocrfleet.rollout.parallel import on_each
 from ocrfleet.rollout.session import ask
 
@@ -46,4 +48,9 @@ def take_survey(
     }
     passwords.stop_if_at_fault(errors.values(), bool(snapshots))
     unreachable = {name: str(error) for name, error in errors.items()}
-    return Survey(snapshots, unreachable, services, partial(address, fleet), now())
+    elsewhere = other_hosts(fleet, chosen)
+    strangers = find_strangers(fleet.name, own_key_hash(fleet), snapshots, elsewhere)
+    where = partial(address, fleet)
+    return Survey(
+        snapshots, unreachable, services, cache(where), now(), elsewhere, strangers, checkout=checkout_of(fleet)
+    )

@@ -2,18 +2,21 @@
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from datetime import datetime, timezone
 from functools import partial
 from typing import Any
 
+from ocrfleet.core.certificates import terms_of
 from ocrfleet.core.keys import key_hash
 from ocrfleet.core.site import Service, Site
-from ocrfleet.core.snapshot import Machine, Snapshot
+from ocrfleet.core.snapshot import Installation, Machine, Snapshot
 from ocrfleet.facts.addresses import address
-from ocrfleet.onhost import layout
+from ocrfleet.facts.remote import call
+from ocrfleet.onhost import layout, proxy
 from ocrfleet.plan.model import Call
 from ocrfleet.plan.proxies import Certificate, Member, Route, front_call, gateway_call
 from ocrfleet.verification import units
-from ocrfleet.verification.check import Skip, require
+from ocrfleet.verification.check import Skip, refuse, require
 from ocrfleet.verification.remembered import remembered
 from ocrfleet.verification.remote import Remote
 
@@ -44,9 +47,9 @@ class Proxy:
         fields: dict[str, Any] = {"tools": {"haproxy": self.remote.host.find_command("haproxy")}}
         machine = Machine.model_construct(None, **fields)
         bare = Snapshot(machine=machine, python=self.remote.record(layout.HOST_FILE)["python"])
-        call = self.plan(self.site.root, bare, Certificate(self.tls))
-        assert call
-        return dict(call.arguments)
+        planned = self.plan(self.site.root, bare, Certificate(self.tls))
+        assert planned
+        return dict(planned.arguments)
 
     def unedited(self, kind: str, path: object) -> str:
         return units.unedited(self.remote, path, self.wanted[kind])
@@ -104,6 +107,26 @@ class Proxy:
                 self.expect(404, path, self.key, "though it is no listed route", port)
         return f"404 for {', '.join(UNLISTED)}"
 
+    def reaches_members(self) -> str:
+        """By the gateway's own checks, which use the addresses and keys that it has loaded."""
+        members = self.state.proxies[layout.GATEWAY].members
+        refuse(f"it cannot use {name}: {fault}" for name, fault in members.items() if fault)
+        return f"it reaches all {len(members)} members"
+
+    def certificate(self) -> str:
+        require(self.state.certificate, f"{layout.TLS} holds no certificate")
+        terms, now = terms_of(self.state.certificate or ""), datetime.now(timezone.utc)
+        warning = terms.warning(now)
+        # One that is made to last a few days is not near its end on the first.
+        spent = terms.ends - now < (terms.ends - terms.begins) / 3
+        fault = terms.fault(now) or (warning if spent else None)
+        require(not fault, f"the TLS certificate {fault}. Point `tls` at a new one, and deploy")
+        return f"it {warning}" if warning else f"it is valid until {terms.ends:%Y-%m-%d}"
+
+    @remembered
+    def state(self) -> Installation:
+        return Installation(**call(self.site, self.remote.name, "probe.state", {}, self.site.ssh.timeout))
+
     def checks(self) -> Iterator[tuple[str, Callable[[], str]]]:
         kind = "gateway" if self.name == layout.GATEWAY else "front"
         yield f"{kind}-enabled", partial(units.enabled, self.remote, self.unit)
@@ -117,13 +140,21 @@ class Proxy:
         if self.keyless_ports:
             yield "keyless", self.is_open
         yield "routes", self.hides_routes
+        if self.name == layout.GATEWAY:
+            yield "gateway-members", self.reaches_members
+        if self.tls:
+            yield "certificate", self.certificate
 
 
 def front(
     remote: Remote, site: Site, key: str | None, service: Service, devices: Collection[int], base: int, drained: bool
 ) -> Proxy:
-    plan, tls = partial(front_call, service, devices, base), site.fronts_have_tls
-    return Proxy(remote, site, key, service.name, [service.port], tls, plan, drained)
+    def plan(root: str, bare: Snapshot, tls: Certificate) -> Call | None:
+        # The names of earlier releases are the host's to know.
+        names = {service.model, *remote.record(proxy.RECORDS / f"{service.name}.json").get("names", ())}
+        return front_call(service, devices, base, [service.port], sorted(names), root, bare, tls)
+
+    return Proxy(remote, site, key, service.name, [service.port], site.fronts_have_tls, plan, drained)
 
 
 def gateway(remote: Remote, site: Site, key: str | None) -> Proxy | None:

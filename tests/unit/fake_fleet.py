@@ -8,16 +8,18 @@ import yaml
 from ocrfleet.config import load_site
 from ocrfleet.core.artifacts import Blob, Runtime, Weights
 from ocrfleet.core.images import chosen_image
-from ocrfleet.core.keys import KeySet
+from ocrfleet.core.keys import KeySet, key_hash
 from ocrfleet.core.ledger import Ledger
 from ocrfleet.core.release import Release
-from ocrfleet.core.snapshot import File, InstalledService, Machine, Output, Proxy, Replica, Snapshot
+from ocrfleet.core.snapshot import File, InstalledService, Machine, Output, Owner, Proxy, Replica, Snapshot
 from ocrfleet.facts.program import agent_archive
 from ocrfleet.lab.standins import npu_smi
 from ocrfleet.onhost.files import sha256
 from ocrfleet.plan.deploy import DeployPlanner
-from ocrfleet.plan.model import Phase, Survey
-from ocrfleet.plan.proxies import Certificate
+from ocrfleet.plan.model import Checkout, Phase, Survey
+from ocrfleet.plan.outcome import judge
+from ocrfleet.plan.ownership import find_strangers, taking_over
+from ocrfleet.plan.proxies import Certificate, Member, stored_routes
 from ocrfleet.plan.remove import plan_removal
 from ocrfleet.plan.rollback import plan_rollback
 
@@ -133,7 +135,10 @@ class FakeFleet:
     def __init__(self, folder, hosts):
         self.file, self.hosts = folder / "fleet.yml", hosts
         self.unreachable = set()
-        self.texts = {}
+        self.texts, self.addresses = {}, {}
+        self.key, self.checkout = "a key", Checkout("here")
+        for name, each in hosts.items():
+            each.boot = each.boot or f"boot of {name}"
         self.clock = itertools.count()
 
     def write(self, services, **rest):
@@ -147,25 +152,54 @@ class FakeFleet:
         names = [name for name in named if limit is None or name in limit]
         snapshots = {name: self.hosts[name].model_copy(deep=True) for name in names if name not in self.unreachable}
         lost = {name: "timed out" for name in names if name in self.unreachable}
-        return Survey(
-            snapshots, lost, services, lambda name: self.site.settings(name).address or name, f"{next(self.clock):06}"
-        )
+        others = {
+            name: self.hosts[name] for name in self.site.all_hosts if name not in names and name not in self.unreachable
+        }
+        strangers = find_strangers(self.site.name, key_hash(self.key), snapshots, lambda: others)
+        began = f"{next(self.clock):06}"
+        return Survey(snapshots, lost, services, self.address, began, lambda: others, strangers, checkout=self.checkout)
+
+    def address(self, name):
+        return self.site.settings(name).address or name
+
+    def judged(self, plan, survey, waive=()):
+        judge(plan, self.site, survey, waive)
+        return plan
 
     def plan(self, limit=None, services=None, waive=(), tls=None):
-        planner = DeployPlanner(self.site, self.survey(limit, services), waive, tls or Certificate())
+        survey = self.survey(limit, services)
+        survey = taking_over(survey) if "site" in waive else survey
+        for name in survey.snapshots.keys() & self.site.gateways:
+            survey.snapshots[name].tried_members = self.tried_members(name, survey.services)
+        planner = DeployPlanner(self.site, survey, waive, tls or Certificate())
         planner.preflight()
         if not planner.plan.blocked:
-            planner.complete(Artifacts(), KEYS)
-        return planner.plan
+            planner.complete(Artifacts(), KeySet().adding(self.key, "2026-01-01"))
+        return self.judged(planner.plan, survey, waive)
+
+    def tried_members(self, gateway, services):
+        """A host answers under its name and its `addresses`, on the ports of its front."""
+        stored, tried = stored_routes(self.hosts[gateway]), {}
+        for name in stored.keys() & services:
+            port = self.site.services[name].port
+            for member in stored[name].members.keys() & self.site.members[name]:
+                if stored[name].members[member] != Member(address=self.address(member), port=port):
+                    there = self.address(member) in (member, *self.addresses.get(member, ()))
+                    answers = there and port in self.hosts[member].proxies[name].ports
+                    tried[f"{name}.{member}"] = None if answers else "Connection refused"
+        return tried
 
     def deploy(self, **options):
         return self.apply(self.plan(**options))
 
     def rollback(self, limit=None):
-        return plan_rollback(self.site, self.survey(limit), ())
+        survey = self.survey(limit)
+        return self.judged(plan_rollback(self.site, survey, ()), survey)
 
-    def removal(self, hosts, services=()):
-        return plan_removal(self.survey([*hosts, *self.site.gateways]), hosts, services)
+    def removal(self, hosts, services=(), waive=()):
+        survey = self.survey([*hosts, *self.site.gateways])
+        survey.snapshots.update({name: self.hosts[name] for name in hosts if name not in self.site.all_hosts})
+        return self.judged(plan_removal(self.site, survey, hosts, services), survey, waive)
 
     def refit(self, name, other):
         """Give a host another's hardware and software, and keep what we installed."""
@@ -223,6 +257,10 @@ class FakeFleet:
             case "proxy.install":
                 hashes = {key: sha256(given[key]) for key in ("config", "unit")}
                 found.proxies[given["name"]] = Proxy(**hashes, running=True, drift=None, **given["details"])
+                if given["tls"]:
+                    found.tls, found.certificate = sha256(given["tls"]), given["tls"]
+            case "identity.claim":
+                found.owner = Owner(**given["owner"])
             case "heal.install":
                 found.heal = sha256(given["service"] + given["timer"])
             case "proxy.uninstall":

@@ -19,8 +19,9 @@ from ocrfleet.core.recipe import Ask
 from ocrfleet.core.snapshot import Snapshot
 from ocrfleet.ocr.job import Job
 from ocrfleet.ocr.store import Store
-from ocrfleet.onhost import audit, files, haproxy, layout, machine, probe, records, trees, units
+from ocrfleet.onhost import audit, files, haproxy, identity, layout, machine, path, probe, records, trees, units
 from ocrfleet.onhost.errors import HostError
+from ocrfleet.onhost.layout import HOST_FORMAT
 from ocrfleet.plan.model import Survey
 from ocrfleet.plan.rollback import plan_rollback, previous_setting
 from ocrfleet.reading.documents import find
@@ -56,8 +57,8 @@ def on_host(stored, disk):
     read_json, unit = records.read, dict.fromkeys(units.PROPERTIES.split(","), "") | ACTIVE
     ours = (layout.ETC, layout.STATE, layout.RUN, layout.UNITS)
 
-    def read_below(path):
-        return json.loads(json.dumps(read_json(path)).replace(f'"{ROOT}', f'"{disk}{ROOT}'))
+    def read_below(file):
+        return json.loads(json.dumps(read_json(file)).replace(f'"{ROOT}', f'"{disk}{ROOT}'))
 
     with pytest.MonkeyPatch.context() as patch:
         for module in [module for name, module in sys.modules.items() if name.startswith("ocrfleet.onhost.")]:
@@ -67,6 +68,8 @@ def on_host(stored, disk):
         patch.setattr(records, "read", read_below)
         patch.setattr(os, "geteuid", lambda: 0)
         patch.setattr(units, "show", lambda names: dict.fromkeys(names, unit))
+        patch.setattr(identity, "boot", lambda: disk.name)
+        patch.setattr(path, "look", lambda *_: {})
         patch.setattr(haproxy, "ask", lambda *_: "")
         patch.setattr(machine, "describe", lambda *_: stored["machine"])
         yield
@@ -139,7 +142,7 @@ def test_a_rollback_is_planned_from_it(hosts):
 
 def newer(text):
     assert '"format": 1' in text
-    return text.replace('"format": 1', '"format": 2')
+    return text.replace('"format": 1', f'"format": {HOST_FORMAT + 1}')
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def test_a_host_stays_in_the_gateway_while_its_successor_is_unreachable(tmp_path
     fleet.unreachable = {"b"}
     assert calls(fleet.write({"ocr": service("b")}, gateways=["g"]).plan(), "proxy.install") == []
     fleet.unreachable = set()
-    fleet.deploy()
+    fleet.deploy(waive=["removal"])
     assert list(fleet.hosts["g"].proxies["gateway"].routes["ocr"]["members"]) == ["b"]
 
 

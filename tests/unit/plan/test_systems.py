@@ -37,7 +37,7 @@ def test_a_host_is_sent_the_package_files_of_its_family_and_processor(tmp_path, 
     files = ["a_1_arm64.deb", "a_1_amd64.deb", "b_1_all.deb", "Packages"]
     files += ["a-1-1.aarch64.rpm", "a-1-1.x86_64.rpm", "a-1-1.src.rpm", "b-1-1.noarch.rpm"]
     plan = fleet_of(tmp_path, atlas(package_manager=manager, packages=[]), files, os_package_files=files).plan()
-    prepare, install = plan.calls["a", Phase.BASE]
+    prepare, _, install = plan.calls["a", Phase.BASE]
     assert (prepare.verb, [blob.name for blob in install.blobs]) == ("base.prepare", sent)
     assert not calls(plan, "os_packages.install")
 
