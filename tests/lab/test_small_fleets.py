@@ -90,7 +90,8 @@ def test_a_service_that_leaves_the_site_file_is_removed_from_a_shared_host(site)
         del content["services"]["cuda"]
         content["gateways"].append("cuda-1")
     with lossless(site, "atlas"):
-        site.deploy()
+        assert "--waive removal" in site.deploy(code=1).text
+        site.deploy("--waive", "removal")
     assert {each["service"] for each in site.replicas()} == {"atlas"}
     assert site.sh("cuda-1", "ls /opt/ocrfleet/runtimes /var/lib/ocrfleet/services | grep -v : || true") == ""
 

@@ -146,7 +146,7 @@ def test_a_new_service_avoids_a_block_of_ports_in_use(tmp_path):
 def test_a_device_that_another_service_runs_on_is_refused(tmp_path):
     fleet = one_host(tmp_path, atlas())
     fleet.deploy()
-    assert set(found(fleet.write({"other": service("a")}).plan())) == {("clash", "run")}
+    assert set(found(fleet.write({"other": service("a")}).plan(waive=["removal"]))) == {("clash", "run")}
 
 
 @pytest.mark.parametrize(
