@@ -29,14 +29,14 @@ def key_run(decide: Callable[["Survey", Keyring], "KeyChange"]) -> "Run":
     ring = key_file.read_keyring(fleet)
     state, survey = engine.look(fleet, fleet.all_hosts, [])
     plan = upkeep.start_plan(survey)
-    run = Run(state, fleet, survey, plan)
     if plan.blocked:
-        return run
+        return Run(state, fleet, survey, plan)
     change = decide(survey, ring)
     plan.notes += change.notes
     for host, snapshot in survey.snapshots.items():
         if snapshot.root:
             upkeep.plan_keys(plan, host, snapshot, change.keys)
+    run = Run(state, fleet, survey, plan)
     if pending := change.pending:
         # Before any host accepts the key, so that it is never one that nobody has.
         run.before = lambda: key_file.write_pending(fleet, pending)
