@@ -3,17 +3,20 @@
 import dataclasses
 import json
 import shutil
-import time
 
 import pytest
 
-from tests.lab.harness import Site, chat_body, lossless, running_lab, send
+from tests.lab.harness import Site, chat_body, eventually, lossless, running_lab, send
 from tests.unit.certificates import tls_files
 
 pytestmark = pytest.mark.ci
 
 CLIENTS = 3
-BLOCK_PORT = "table ip lab_cut {{ chain input {{ type filter hook input priority 0; tcp dport {} reject; }}; }}\n"
+FIREWALL = """
+table ip lab_cut {
+    chain input { type filter hook input priority 0; iifname != lo tcp dport 9000 reject; }
+}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +53,7 @@ def test_a_wrong_address_fails_the_run_and_loses_nothing(site):
 
 
 def test_a_port_that_a_firewall_closes_is_not_moved_to_and_an_open_one_is(site):
-    site.lab.run("cuda-2", "nft --file -", stdin=BLOCK_PORT.format(9000))
+    site.lab.run("cuda-2", "nft --file -", stdin=FIREWALL)
     with site.edit("cuda") as service:
         service["port"] = 9000
     with lossless(site, "cuda", clients=CLIENTS):
@@ -64,11 +67,9 @@ def test_a_port_that_a_firewall_closes_is_not_moved_to_and_an_open_one_is(site):
 
 
 def test_a_member_that_the_gateway_has_lost_fails_every_command(site):
-    site.lab.run(
-        "cuda-2", "nft --file -", stdin=BLOCK_PORT.format(9000).replace("tcp dport", "iifname != lo tcp dport")
-    )
+    site.lab.run("cuda-2", "nft --file -", stdin=FIREWALL)
     try:
-        time.sleep(3)
+        eventually(lambda: site.cli("status", code=None).returncode)
         for command in (["status"], ["plan", "--check"], ["deploy", "-y"], ["doctor"]):
             assert "the gateway cannot use cuda-2" in site.cli(*command, code=1).text
         assert "gateway-members" in site.cli("verify", "--limit", "gateways", code=1).text
@@ -149,9 +150,9 @@ def test_a_stale_checkout_is_refused_and_a_fresh_clone_is_not(site, tmp_path):
 def test_a_second_name_is_the_same_machine(site):
     config = site.lab.ssh_config.read_text()
     site.lab.ssh_config.write_text(config.replace("Host cuda-1\n", "Host cuda-1 again\n"))
-    with site.edit("cuda") as service:
-        service["hosts"][0] = "again"
     with lossless(site, "cuda", clients=CLIENTS):
+        with site.edit("cuda") as service:
+            service["hosts"][0] = "again"
         assert "ocrfleet remove" not in site.deploy().text
         assert "the same machine as again" in site.cli("remove", "-y", "--limit", "cuda-1", code=1).text
 
