@@ -64,7 +64,7 @@ def of_fronts(host: str, installation: Installation) -> Iterator[Fault]:
 
 
 def client_ids(keys: KeySet | None) -> set[str]:
-    return {key.id for key in keys.keys if not key.holder} if keys else set()
+    return {key.id for key in keys.of_clients} if keys else set()
 
 
 def of_keys(found: Found) -> Iterator[Fault]:

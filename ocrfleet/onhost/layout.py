@@ -25,6 +25,7 @@ KEYS = ETC / "keys"
 TLS = ETC / "tls.pem"
 # The key with which this host's pipelines call their VLM, as an EnvironmentFile.
 CLIENT_KEY, CLIENT_KEY_VARIABLE = ETC / "client.env", "OPENAI_API_KEY"
+OUTDATED_KEY = "its API key has changed since it started"
 # The key with which this host's fronts and hooks call its replicas, as an EnvironmentFile, and the header for it.
 REPLICA_KEY, REPLICA_KEY_VARIABLE, REPLICA_KEY_HEADER = ETC / "replica.env", "OCRFLEET_REPLICA_KEY", "x-ocrfleet-key"
 # In which a front tells a replica the model names that its service answers to: the SHA-256 of each, with commas.

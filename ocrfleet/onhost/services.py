@@ -8,7 +8,7 @@ from pathlib import Path
 
 from . import audit, files, haproxy, records, replica, slots, switch, units
 from .errors import HostError
-from .layout import SERVICES, Json
+from .layout import CLIENT_KEY, OUTDATED_KEY, SERVICES, Json
 from .replica import Replica
 
 STATE_OF_STAGE = {
@@ -43,6 +43,9 @@ def describe_replica(each: Replica, unit: units.Unit, front: dict[str, dict[str,
         drift = "its unit is disabled"
     if not drift and units.is_running(unit) and live.get("instance") != each.current:
         drift = "it runs something other than its unit says"
+    started = live.get("since") if live.get("stage") in (replica.IN, replica.ASIDE) else None
+    if started and settings.get("vlm") and CLIENT_KEY.exists() and audit.stamp(CLIENT_KEY.stat().st_mtime) > started:
+        drift = drift or OUTDATED_KEY
     return {
         "instance": each.current,
         "good": each.good,

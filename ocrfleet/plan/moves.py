@@ -10,6 +10,7 @@ from ocrfleet.core.release import differences
 from ocrfleet.core.site import Fleet
 from ocrfleet.core.snapshot import Replica, Snapshot
 from ocrfleet.core.waves import Policy, Slot, allowance
+from ocrfleet.onhost.layout import OUTDATED_KEY
 from ocrfleet.plan import staging
 from ocrfleet.plan.instances import Instance, Setting
 from ocrfleet.plan.model import Call, Move, Phase, Plan, Rollout, Survey
@@ -115,7 +116,9 @@ def add_replicas(rollout: Rollout, host: str, target: Target, ledger: Ledger, wh
                 "vlm": setting.upstream or release.vlm,
             }
             seen |= {"model": release.model, "engine": release.engine}
-            rollout.moves[host, number] = Move(host, number, instance.path, *why, fallback, settings=seen)
+            rollout.moves[host, number] = Move(
+                host, number, instance.path, *why, fallback, why[1] == OUTDATED_KEY, seen
+            )
 
 
 def add_bystanders(rollout: Rollout, host: str, survey: Survey, ledger: Ledger) -> None:

@@ -10,7 +10,8 @@ from packaging.version import Version
 from ocrfleet.core.artifacts import digest
 from ocrfleet.core.findings import Problem
 from ocrfleet.core.ledger import Ledger
-from ocrfleet.core.snapshot import Installation, Owner, Snapshot
+from ocrfleet.core.snapshot import Installation, InstalledService, Owner, Snapshot
+from ocrfleet.onhost.layout import OUTDATED_KEY
 from ocrfleet.plan.model import Call, Survey
 
 Found = Mapping[str, Installation]
@@ -24,7 +25,7 @@ def own_version() -> str:
 
 def hashes(installation: Installation) -> set[str]:
     keys = installation.keys
-    return {*(key.sha256 for key in keys.keys), *keys.retired} if keys else set()
+    return {*keys.hashes, *keys.retired} if keys else set()
 
 
 def families(found: Found) -> list[tuple[set[str], list[str]]]:
@@ -86,8 +87,14 @@ def find_strangers(
 def taking_over(survey: Survey) -> Survey:
     """The survey as if the strangers had never had keys or a history, so that nothing of theirs spreads."""
 
+    def restarted(installed: InstalledService) -> InstalledService:
+        outdated = {
+            n: each.model_copy(update={"drift": OUTDATED_KEY}) for n, each in installed.replicas.items() if each.vlm
+        }
+        return installed.model_copy(update={"ledger": Ledger(), "replicas": installed.replicas | outdated})
+
     def emptied(snapshot: Snapshot) -> Snapshot:
-        services = {name: each.model_copy(update={"ledger": Ledger()}) for name, each in snapshot.services.items()}
+        services = {name: restarted(each) for name, each in snapshot.services.items()}
         return snapshot.model_copy(update={"keys": None, "services": services})
 
     taken = {host: survey.snapshots[host] for host, problem in survey.strangers.items() if problem.check == "site"}

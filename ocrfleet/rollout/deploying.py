@@ -10,7 +10,7 @@ from ocrfleet.bundle import Sources
 from ocrfleet.core.artifacts import Blob
 from ocrfleet.core.errors import FleetError, InputError
 from ocrfleet.core.findings import Finding
-from ocrfleet.core.keys import Key, KeySet, key_hash, newest_keys
+from ocrfleet.core.keys import KeySet, key_hash, newest_keys
 from ocrfleet.core.site import Site
 from ocrfleet.facts.addresses import address
 from ocrfleet.onhost.audit import now
@@ -52,15 +52,7 @@ def with_client_keys(site: Site, survey: Survey, keys: KeySet, plan: Plan) -> Ke
     }
     keys = keys.keeping([key for key in keys.keys if key.holder in (None, *holders, *serving)])
     for host in sorted(holders & survey.snapshots.keys()):
-        own = survey.snapshots[host].client_key
-        if own and host in survey.taken:
-            # Only this host has the secret, and its running pipelines go on sending it.
-            keys = KeySet(
-                serial=keys.serial + 1,
-                keys=[*keys.keys, Key(sha256=own, added=now(), holder=host)],
-                retired=keys.retired,
-            )
-        elif own not in {key.sha256 for key in keys.keys}:
+        if survey.snapshots[host].client_key not in keys.hashes:
             secret = key_file.new_key()
             plan.made_keys.add(key_hash(secret))
             keys = keys.adding(secret, now(), holder=host)

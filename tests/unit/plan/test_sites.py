@@ -102,6 +102,14 @@ def test_a_host_that_is_taken_over_brings_neither_keys_nor_history(prod, tmp_pat
     assert prod.hosts["a"].service("ocr").ledger.held == []
 
 
+def test_a_pipeline_that_is_taken_over_restarts_with_our_key(tmp_path):
+    fleet = FakeFleet(tmp_path, {"a": atlas()})
+    services = {"ocr": service("a"), "pages": service("a", "pipeline", vlm="ocr")}
+    fleet.write(services, name="old").deploy()
+    model, pages = fleet.write(services, name="new").plan(waive=["site"]).rollouts
+    assert not model.moves and [move.force for move in pages.moves.values()] == [True]
+
+
 @pytest.mark.parametrize(
     ("services", "gateways", "where"),
     [
