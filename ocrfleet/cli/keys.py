@@ -7,6 +7,8 @@ import typer
 
 from ocrfleet.cli.changes import use_gevent
 from ocrfleet.cli.output import JsonOption, YesOption, print_json, print_table
+from ocrfleet.core.errors import FleetError
+from ocrfleet.core.findings import Finding
 from ocrfleet.core.keys import Keyring, key_hash
 
 if TYPE_CHECKING:
@@ -33,6 +35,7 @@ def key_run(decide: Callable[["Survey", Keyring], "KeyChange"]) -> "Run":
         return Run(state, fleet, survey, plan)
     change = decide(survey, ring)
     plan.notes += change.notes
+    plan.made_keys |= change.made
     for host, snapshot in survey.snapshots.items():
         if snapshot.root:
             upkeep.plan_keys(plan, host, snapshot, change.keys)
@@ -50,11 +53,14 @@ def list_keys(json: JsonOption = False) -> None:
     from ocrfleet.config import load_fleet
     from ocrfleet.facts.installations import read_installations
     from ocrfleet.plan.key_changes import keys_in_force
+    from ocrfleet.plan.ownership import find_strangers
     from ocrfleet.rollout.key_file import read_key
 
     fleet = load_fleet()
     mine = key_hash(read_key(fleet) or "")
     found, _ = read_installations(fleet, fleet.all_hosts, fleet.ssh.timeout)
+    if strangers := find_strangers(fleet.name, mine, found, dict):
+        raise FleetError("\n".join(str(Finding(*each)) for each in strangers.items()))
     keys = keys_in_force(found.values()).of_clients
     if json:
         print_json({"keys": [{"id": key.id, "added": key.added, "mine": key.sha256 == mine} for key in keys]})

@@ -15,6 +15,8 @@ class KeyChange:
     notes: list[str]
     # What the controller keeps from before the first host changes until the last one has.
     pending: Pending | None = None
+    # The hash of a key that this very run makes.
+    made: frozenset[str] = frozenset()
 
 
 def keys_in_force(hosts: Iterable[Installation]) -> KeySet:
@@ -55,7 +57,7 @@ def addition(survey: Survey, ring: Keyring, fresh: str, now: str) -> KeyChange:
         notes.append(f"the new key goes into {ring.file}")
     if ring.variable and key_hash(ring.variable) != pending.sha256:
         notes.append("OCRFLEET_API_KEY still holds the old key. Unset it, or set it to the new one")
-    return KeyChange(keys, notes, pending)
+    return KeyChange(keys, notes, pending, frozenset(keys.hashes & {key_hash(fresh)}))
 
 
 def own_keys(ring: Keyring, keys: KeySet) -> dict[str, str]:

@@ -56,8 +56,11 @@ def is_newcomer(installed: InstalledService, service: str, step: Step) -> bool:
     return not had_it and all(each.release in (None, *step.ledger.held) for each in installed.replicas.values())
 
 
-def plan_newcomer(plan: Plan, fleet: Fleet, host: str, service: str, devices: list[int], after: Ledger) -> None:
-    upkeep.plan_retirement(plan, host, service, devices, whole=False)
+def plan_newcomer(
+    plan: Plan, fleet: Fleet, host: str, service: str, installed: InstalledService, after: Ledger
+) -> None:
+    pipeline = any(each.vlm for each in installed.replicas.values())
+    upkeep.plan_retirement(plan, host, service, sorted(installed.replicas), whole=False, pipeline=pipeline)
     arguments = {"service": service, "devices": [], "ledger": after.model_dump()}
     plan.add(host, Phase.RETIRE, Call(f"record the rollback of {service}", "services.commit", arguments))
     plan.notes.append(f"{host} never had the earlier release of {service}. The next deploy brings it back")
@@ -83,7 +86,7 @@ def plan_service(
     after = step.ledger.changed(roster={host: n for host, n in step.ledger.roster.items() if host not in newcomers})
     for host, problem in lacking.items():
         if host in newcomers:
-            plan_newcomer(plan, fleet, host, service, sorted(now.serving[host].replicas), after)
+            plan_newcomer(plan, fleet, host, service, now.serving[host], after)
         else:
             plan.report(host, [problem], service)
     was_direct = any(each.direct for each in now.replicas)

@@ -83,7 +83,10 @@ class Standing:
             return None
         releases, after = found
         if after.history != self.ledger.history:
-            after = after.model_copy(update={"changed_at": after.changed_at + MARK})
+            authors = {
+                name: each for name, each in after.authors.items() if any(name in kept for kept in after.history)
+            }
+            after = after.model_copy(update={"changed_at": after.changed_at + MARK, "authors": authors})
         return Step(releases, after)
 
 

@@ -52,6 +52,11 @@ def test_a_card_that_had_an_alarm_is_brought_along_alone(third):
     assert roll_back(third) == {"a": "11", "b": "11"}
 
 
+def test_the_earlier_site_file_has_nothing_to_change_after_a_rollback(third):
+    roll_back(third)
+    assert not version(third, 2).plan().changes
+
+
 def test_a_card_that_also_missed_the_deploys_is_brought_along(fleet):
     version(fleet, 1).deploy()
     fleet.refit("b", SICK)
