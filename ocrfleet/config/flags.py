@@ -10,7 +10,7 @@ from functools import partial
 from ocrfleet.config.document import MAX_DEPTH
 from ocrfleet.config.faults import Faults, Text, Tree
 from ocrfleet.core.text import lookalike
-from ocrfleet.onhost.layout import CANN_VARIABLE
+from ocrfleet.onhost.layout import CANN_VARIABLE, REPLICA_KEY_VARIABLE
 
 _SHORT = {"tp": "tensor-parallel-size", "pp": "pipeline-parallel-size", "dp": "data-parallel-size"}
 _KEY = "Set OCRFLEET_API_KEY on the controller, or let the first deploy make a key"
@@ -28,6 +28,7 @@ _OWNED_FLAGS = {
 }
 _VISIBLE = ("ASCEND_RT_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
 _OWNED_ENV = {"VLLM_API_KEY": _KEY, "VLLM_PORT": _PORT} | dict.fromkeys(_VISIBLE, _DEVICES)
+_OWNED_ENV[REPLICA_KEY_VARIABLE] = "Each host makes its own. Leave it out"
 # These take text and have no --no- form, so a `no` is the word.
 _TEXT_FLAGS = {"chat-template", "code-revision", "response-role", "revision", "tokenizer", "tokenizer-revision"}
 _TRUTH = {"true": True, "false": False}

@@ -16,6 +16,8 @@ _OFFLINE = {
     "HF_HUB_OFFLINE": "1",
     "VLLM_NO_USAGE_STATS": "1",
     "VLLM_HOST_IP": "127.0.0.1",
+    "GLOO_SOCKET_IFNAME": "lo",
+    "NCCL_SOCKET_IFNAME": "lo",
     "VLLM_MEDIA_URL_ALLOW_REDIRECTS": "0",
 }
 
@@ -46,7 +48,7 @@ def serve_flags(recipe: Recipe) -> list[str]:
         domains = recipe.media_domains
     words = [word for name, value in flags.items() for word in flag_words(name, value)]
     if recipe.engine != "vllm":
-        # The vLLM that genai_server pins has no list of domains.
+        # The vLLM that genai_server pins has no list of domains. In the others it backs up the request filter.
         return words if recipe.engine == "genai" else []
     return [*words, "--allowed-media-domains", *(domains or [_NO_DOMAIN])]
 

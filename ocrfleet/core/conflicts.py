@@ -36,8 +36,6 @@ def conflicts(site: Site) -> Iterator[Conflict]:
                 yield (*keys, "image"), str(error)
         if service.expose == "direct" and site.tls:
             yield (*keys, "expose"), "direct has no front to serve tls. Use expose: front, or remove tls"
-        if service.expose == "direct" and service.api_key and "api_key" in service.model_fields_set:
-            yield (*keys, "api_key"), "expose: direct has no front to ask for a key. Use expose: front, or leave it out"
         if service.devices != "all" and _ports(service)[-1] > 65535:
             yield (*keys, "port"), "leaves no room for a port for each device. Choose a lower one"
         for other in site.services.values():
@@ -79,8 +77,8 @@ def _engine_faults(site: Site, service: Service) -> Iterator[tuple[str, str]]:
         yield "vlm", "a pipeline calls its VLM's front in plain HTTP. Add a gateway for tls to end at"
     elif service.serve:
         yield "serve", "holds vLLM's flags, and a pipeline has none. Use pipeline.settings, or set them on its VLM"
-    if service.engine != "vllm" and service.media_domains:
-        yield "media_domains", f"cannot be enforced by the {service.engine} engine. Leave it out"
+    if service.engine == "genai" and "middleware" in service.serve:
+        yield "serve", "genai_server takes one middleware, which is ocrfleet's request filter. Leave yours out"
     for name, value in service.serve.items() if service.engine == "genai" else ():
         if isinstance(value, list) and len(value) > 1:
             yield "serve", f"genai_server passes one value for each flag, and {name} has several. Give one"

@@ -9,6 +9,7 @@ import yaml
 from ocrfleet.core.argv import flags_by_name, serve_argv
 from ocrfleet.core.recipe import EngineName, Recipe
 from ocrfleet.core.release import Launchable
+from ocrfleet.filtering.shipping import MIDDLEWARE, MODULE
 
 # The packages that have a say in which flags vLLM takes.
 PARSER_PACKAGES = {"vllm", "vllm-ascend", "paddlex"}
@@ -108,13 +109,19 @@ def pipeline_config(release: Launchable, model_dir: str) -> dict[str, Any]:
     return merged(config, pipeline.settings)
 
 
-def command(release: Launchable, flags: Sequence[str], model_dir: str, folder: str, host: str, port: int) -> Command:
+def command(
+    release: Launchable, flags: Sequence[str], model_dir: str, folder: str, host: str, port: int, filtered: bool = False
+) -> Command:
+    """With `filtered`, behind the request filter, which must lie in `folder`."""
     where = ["--host", host, "--port", str(port)]
+    # Last, which puts it outside any middleware of the site's.
+    flags = [*flags, "--middleware", MIDDLEWARE] if filtered else flags
     if release.engine == "genai":
         model = ["--model_name", release.model, "--model_dir", model_dir, "--backend", "vllm"]
         argv = ["paddleocr", "genai_server", *model, *where, "--backend_config", f"{folder}/backend.yml"]
         return Command(argv, {"backend.yml": yaml.safe_dump(backend_config(flags))})
     if release.engine == "pipeline":
-        argv = ["paddlex", "--serve", "--pipeline", f"{folder}/pipeline.yml", *where, "--device", "cpu"]
+        program = ["python3", f"{folder}/{MODULE}.py"] if filtered else ["paddlex"]
+        argv = [*program, "--serve", "--pipeline", f"{folder}/pipeline.yml", *where, "--device", "cpu"]
         return Command(argv, {"pipeline.yml": yaml.safe_dump(pipeline_config(release, model_dir))})
     return Command(serve_argv(flags, model_dir, host, port))

@@ -1,12 +1,16 @@
 """A release: all that decides how an engine behaves, named by its hash."""
 
 from collections.abc import Mapping
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
+from typing import Any
+
+from pydantic import SerializerFunctionWrapHandler, model_serializer
 
 from ocrfleet.core.argv import flags_by_name, serve_env, serve_flags
 from ocrfleet.core.artifacts import Runtime, Weights, digest
 from ocrfleet.core.recipe import AcceleratorName, Container, EngineName, Gate, Model, Pipeline
 from ocrfleet.core.site import Service
+from ocrfleet.filtering import shipping
 
 
 class Upstream(Model):
@@ -14,6 +18,14 @@ class Upstream(Model):
 
     origin: str
     model: str
+
+
+class RequestFilter(Model):
+    # The digest of its code, so that a new filter is rolled out as any other change is.
+    code: str
+    media_domains: list[str] = []
+    # Only with no front. A front states its limit in each request, so that a new one restarts no engine.
+    max_body_mb: int = 0
 
 
 class Launchable(Model):
@@ -35,6 +47,10 @@ class Release(Launchable):
     start_timeout: int
     # The first replica's public port, with `expose: direct`.
     direct_port: int | None = None
+    # Whether such a replica asks clients for the fleet's key.
+    direct_key: bool = False
+    # None in the releases of versions that had no filter, whose instances must stay as they were.
+    filter: RequestFilter | None = None
     # Set when the runtime is an image, with the engine that this host has.
     container: Container | None = None
     image: str | None = None
@@ -45,10 +61,29 @@ class Release(Launchable):
     def __hash__(self) -> int:
         return hash((self.runtime, self.weights, *self.flags))
 
+    @model_serializer(mode="wrap")
+    def _readable_by_its_maker(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Versions with no filter refuse the fields that came with it, so their releases are stored without."""
+        fields: dict[str, Any] = dump(self)
+        if not self.filter:
+            fields.pop("filter", None)
+            fields.pop("direct_key", None)
+        return fields
+
     @cached_property
     def id(self) -> str:
         # Without defaults, so that a field which a later version adds renames no release.
         return digest(self.model_dump(mode="json", exclude_defaults=True))
+
+
+@cache
+def _filter_code() -> str:
+    return digest([shipping.module_text(), shipping.startup_text()])
+
+
+def filter_for(service: Service) -> RequestFilter:
+    limit = service.max_body_mb if service.expose == "direct" else 0
+    return RequestFilter(code=_filter_code(), media_domains=service.media_domains, max_body_mb=limit)
 
 
 def release_for(
@@ -74,6 +109,8 @@ def release_for(
         gate=service.gate,
         start_timeout=service.start_timeout,
         direct_port=service.port if service.expose == "direct" else None,
+        direct_key=service.expose == "direct" and service.api_key,
+        filter=filter_for(service),
         packages={
             wheel.name.split("-")[0]: f"{wheel.name.split('-')[1]} {wheel.sha256[:8]}" for wheel in runtime.wheels
         },
@@ -96,7 +133,11 @@ def differences(old: Release, new: Release) -> str:
         "env": changed_names(old.env, new.env),
     }
     fields = ("weights", "image", "container", "engine", "pipeline", "vlm", "gate", "start_timeout")
-    whole = {**{field: field for field in fields}, "direct_port": "expose or port"}
+    whole = {**{field: field for field in fields}, "direct_port": "expose or port", "direct_key": "api_key"}
+    if old.filter and new.filter:
+        named["request filter"] = changed_names(old.filter.model_dump(), new.filter.model_dump())
+    else:
+        whole["filter"] = "request filter"
     parts = [f"{kind} ({names})" for kind, names in named.items() if names]
     parts += [label for field, label in whole.items() if getattr(old, field) != getattr(new, field)]
     return "changed " + ", ".join(parts or ["runtime" if old.runtime != new.runtime else "order of flags"])

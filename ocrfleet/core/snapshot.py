@@ -87,6 +87,7 @@ class Machine(BaseModel):
     root_fault: str | None = None
     # The root with its links followed.
     real_root: str | None = None
+    memory_bytes: int | None = None
 
     def output(self, command: str) -> str:
         return self.commands[command].output if command in self.commands else ""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import http.client
 import json
 import random
@@ -11,9 +12,9 @@ from pathlib import Path
 from typing import Callable, Sequence, TypeVar
 from urllib.parse import urlsplit
 
-from . import records, scoring
+from . import base, records, scoring
 from .errors import HostError
-from .layout import BURST, FIRST_LANGUAGE, Json
+from .layout import BURST, FIRST_LANGUAGE, REPLICA_KEY_HEADER, Json
 
 PAGES, NEEDED = 3, 2
 Page = TypeVar("Page")
@@ -23,13 +24,23 @@ class SilenceError(HostError):
     """No answer in time: the engine is hung, or very busy."""
 
 
+def own_headers() -> dict[str, str]:
+    """For a request to a replica of this host."""
+    headers = {"Content-Type": "application/json"}
+    with contextlib.suppress(PermissionError):
+        headers[REPLICA_KEY_HEADER] = base.replica_key()
+    return headers
+
+
 def request(
     port: int, path: str, timeout: float, body: Json | None = None, host: str = "127.0.0.1"
 ) -> tuple[int, bytes]:
     connection = http.client.HTTPConnection(host, port, timeout=timeout)
     try:
         payload = json.dumps(body) if body else None
-        connection.request("POST" if body else "GET", path, payload, {"Content-Type": "application/json"})
+        # /health needs no key, and is asked of ports on which anyone may be listening yet.
+        headers = own_headers() if host == "127.0.0.1" and path != "/health" else {}
+        connection.request("POST" if body else "GET", path, payload, headers)
         response = connection.getresponse()
         return response.status, response.read()
     finally:
@@ -41,6 +52,14 @@ def is_healthy(port: int, host: str = "127.0.0.1") -> bool:
         return request(port, "/health", 2, host=host)[0] == 200
     except (OSError, http.client.HTTPException):
         return False
+
+
+def is_filtered(port: int) -> bool:
+    """Whether the filter answers a keyless request that an engine alone would call a wrong method."""
+    try:
+        return request(port, "/health", 60, {"filter": True})[0] in (401, 404)
+    except (OSError, http.client.HTTPException) as error:
+        raise HostError(f"the engine dropped a request ({error})") from None
 
 
 def is_up(origin: str) -> bool:

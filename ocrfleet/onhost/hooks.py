@@ -8,7 +8,7 @@ import signal
 import time
 from pathlib import Path
 
-from . import audit, containers, files, journal, pool, records, slots, switch, system
+from . import audit, containers, engine_keys, files, journal, pool, records, slots, switch, system
 from .errors import HostError
 from .layout import Json, container_home
 from .replica import ASIDE, FAILED, IN, OUT, QUEUED, STARTING, Replica
@@ -55,6 +55,8 @@ def queue(service: str, device: str) -> None:
     containers.clear(settings.get("container"), service, replica.device)
     if settings.get("container"):
         container_home(service).mkdir(mode=0o700, parents=True, exist_ok=True)
+    if settings.get("direct_key"):
+        engine_keys.share()
     # Before its turn, which the VLM may need for its own start.
     if settings.get("vlm"):
         from . import gate
@@ -76,6 +78,8 @@ def prove(replica: Replica, settings: Json) -> str | None:
         raise HostError(f"the engine did not answer within start_timeout ({timeout} s)")
     if not is_alive(pid):
         raise HostError("the engine exited while starting")
+    if settings.get("filtered") and not gate.is_filtered(settings["port"]):
+        raise HostError("the engine's server did not load the request filter")
     fault = gate.misreading(replica.live["instance"], settings, burst=True)
     if fault and settings["gate"]["mode"] == "enforce":
         raise HostError(fault)

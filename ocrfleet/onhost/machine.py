@@ -145,6 +145,7 @@ def describe(root: str, wants: Json) -> Json:
         "systemd": Path("/run/systemd/system").is_dir(),
         "systemd_version": version_of(["systemctl", "--version"], r"systemd (\d+)"),
         "cpus": sorted(os.sched_getaffinity(1)),
+        "memory_bytes": os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
         "system_python": "/usr/bin/python3" if is_same("/usr/bin/python3", sys.executable) else sys.executable,
         "pythons": {version: find_python(version, wants["python"]) for version in wants["pythons"]},
         "package_manager": manager,

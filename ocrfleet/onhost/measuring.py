@@ -60,10 +60,12 @@ def reader(post: Post, bodies: Sequence[str]) -> load.Reader:
 
 
 def post_to(port: int, path: str) -> Post:
+    headers = gate.own_headers()
+
     def post(client: int, body: bytes) -> tuple[int, str]:
         # A new connection each time: an idle one would hold up a drain.
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=PAGE_SECONDS)) as connection:
-            connection.request("POST", path, body, {"Content-Type": "application/json"})
+            connection.request("POST", path, body, headers)
             response = connection.getresponse()
             return response.status, response.read().decode(errors="replace")
 

@@ -3,8 +3,9 @@
 import shlex
 
 from ocrfleet.core.accelerators import ACCELERATORS, Launch
-from ocrfleet.core.recipe import Container
+from ocrfleet.core.release import Release
 from ocrfleet.onhost import layout
+from ocrfleet.onhost.engine_keys import SHARED_KEYS
 from ocrfleet.plan.model import Call
 from ocrfleet.plan.preflight import Fit
 from ocrfleet.plan.render import render
@@ -38,10 +39,17 @@ def trial_call(engine: str, runtime: str, fit: Fit) -> Call:
 
 
 def launcher(
-    service: str, device: int, container: Container, launch: Launch, trees: tuple[str, str], cpus: str | None, key: bool
+    service: str,
+    device: int,
+    release: Release,
+    launch: Launch,
+    trees: tuple[str, str],
+    cpus: str | None,
+    memory_cap: int | None,
 ) -> str:
     """The script on the host. Flags and variables are in a second one, so that no value shows in a command line."""
-    runtime, weights = trees
+    (runtime, weights), container = trees, release.container
+    assert container
     home = layout.container_home(service)
     arguments = [
         "--rm",
@@ -50,7 +58,10 @@ def launcher(
         *CONFINEMENT,
         f"--shm-size={container.shm_size}",
         *([f"--cpuset-cpus={cpus}"] if cpus else []),
-        *([f"--env={layout.CLIENT_KEY_VARIABLE}"] if key else []),
+        *([f"--env={layout.CLIENT_KEY_VARIABLE}"] if release.vlm else []),
+        *([f"--env={layout.REPLICA_KEY_VARIABLE}"] if release.filter else []),
+        *([f"--volume={SHARED_KEYS.parent}:{SHARED_KEYS.parent}:ro"] if release.direct_key else []),
+        *([f"--memory={memory_cap}"] if memory_cap else []),
         *launch.container_options[container.engine],
         f"--volume={layout.SERVICES}/{service}/{device}/current:{INSTANCE}:ro",
         f"--volume={weights}:{weights}:ro",

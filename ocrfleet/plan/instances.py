@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ocrfleet.core.accelerators import ACCELERATORS, Hardware, Launch
 from ocrfleet.core.artifacts import digest
 from ocrfleet.core.engines import Command, command
+from ocrfleet.core.memory import pipeline_cap
 from ocrfleet.core.placement import cpu_sets, loopback_port
 from ocrfleet.core.recipe import Gate
 from ocrfleet.core.release import Release, Upstream
@@ -16,6 +17,7 @@ from ocrfleet.core.snapshot import Snapshot
 from ocrfleet.onhost import layout
 from ocrfleet.plan import containers
 from ocrfleet.plan.render import render
+from ocrfleet.plan.request_filter import filter_files
 
 # CANN's scripts add to these, so a site's value goes in front of theirs and never replaces it.
 SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
@@ -47,10 +49,17 @@ class Setting:
     cann: str | None = None
     # Where a pipeline's VLM is now, if it has moved since the release was made.
     upstream: Upstream | None = None
+    # The replicas that other pipelines have on the host, which share its memory.
+    other_pipelines: int = 0
 
     @property
     def folder(self) -> str:
         return f"{self.root}/releases/{self.service}/{self.release.id}"
+
+    def memory_cap(self, replicas: int) -> int | None:
+        if not self.release.pipeline or not self.release.filter:
+            return None
+        return pipeline_cap(self.snapshot.machine.memory_bytes, max(replicas, 1) + self.other_pipelines)
 
     def instances(self, chosen: list[int], usable: list[int]) -> dict[int, Instance]:
         """Ports count the `chosen` devices, so that a sick card moves no other's."""
@@ -68,6 +77,7 @@ class Setting:
             agent=agent_command(self.root, self.snapshot),
             mounts=mounted_paths(self.root, self.snapshot),
             groups=tuple(machine.node_groups),
+            memory_cap=self.memory_cap(len(chosen)),
         )
         instances = {}
         for number in usable:
@@ -99,6 +109,7 @@ class Blueprint(NamedTuple):
     agent: str
     mounts: str
     groups: tuple[str, ...]
+    memory_cap: int | None
     number: int
     # Its place among the service's devices on the host.
     place: int
@@ -119,6 +130,7 @@ class Blueprint(NamedTuple):
         env["VLLM_PORT"] = str(loopback_port(self.base_port, number) + 1)
         programs = [] if container else [f"{self.runtime}/bin"]
         paths = {"PATH": programs, "LD_LIBRARY_PATH": launch.libraries}
+        paths["PYTHONPATH"] = [seen_folder(self.service, number, release)] if release.filter else []
         paths = {name: [*paths.get(name, []), *filter(None, [env.pop(name, "")])] for name in SEARCH_PATHS}
         script = render(
             "launch",
@@ -129,11 +141,12 @@ class Blueprint(NamedTuple):
             paths={name: ":".join(folders) for name, folders in paths.items() if folders},
             argv=["/".join([*programs, command.argv[0]]), *command.argv[1:]],
         )
+        files = command.files | filter_files(release, self.weights)
         if not container:
-            return {"launch": script, **command.files}
-        trees, cpus = (self.runtime, self.weights), self.cpus
-        outside = containers.launcher(self.service, number, container, launch, trees, cpus, key=bool(release.vlm))
-        return {"launch": outside, "inside": script, **command.files}
+            return {"launch": script, **files}
+        trees = self.runtime, self.weights
+        outside = containers.launcher(self.service, number, release, launch, trees, self.cpus, self.memory_cap)
+        return {"launch": outside, "inside": script, **files}
 
     def instance(self) -> Instance:
         release, number, launch = self.release, self.number, self.launch
@@ -147,6 +160,8 @@ class Blueprint(NamedTuple):
             "runtime": self.runtime,
             "weights": self.weights,
             **({"cann": self.cann} if self.cann else {}),
+            **({"filtered": True, "direct_key": release.direct_key} if release.filter else {}),
+            **({"memory_cap": self.memory_cap} if self.memory_cap else {}),
             "memory_gauge": launch.memory_gauge,
             "container": release.container and release.container.engine,
             **release.model_dump(
@@ -171,6 +186,8 @@ class Blueprint(NamedTuple):
             low_port=port < 1024,
             container=settings["container"],
             client_key=bool(release.vlm),
+            replica_key=bool(release.filter),
+            memory_cap=self.memory_cap,
         )
         files = self.engine_files(port)
         files |= {"unit": unit, "replica.json": json.dumps(settings, sort_keys=True)}
@@ -185,12 +202,17 @@ def fitted_flags(release: Release, hardware: Hardware, number: int) -> tuple[str
     return tuple(ACCELERATORS[release.accelerator].fitted_flags(release, hardware.devices[number], alone))
 
 
+def seen_folder(service: str, number: int, release: Release) -> str:
+    """Where an engine finds its instance's files."""
+    return containers.INSTANCE if release.container else f"{layout.SERVICES}/{service}/{number}/current"
+
+
 def fitted_command(
     service: str, number: int, release: Release, flags: Sequence[str], weights: str, port: int
 ) -> Command:
-    folder = containers.INSTANCE if release.container else f"{layout.SERVICES}/{service}/{number}/current"
+    folder = seen_folder(service, number, release)
     address = "127.0.0.1" if release.direct_port is None else "0.0.0.0"
-    return command(release, list(flags), weights, folder, address, port)
+    return command(release, list(flags), weights, folder, address, port, filtered=bool(release.filter))
 
 
 def engine_command(service: str, number: int, release: Release, hardware: Hardware, weights: str, port: int) -> Command:

@@ -1,6 +1,7 @@
 """One replica: its unit, its process and its port, and whether it reads."""
 
 import base64
+import json
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
@@ -98,7 +99,7 @@ class Replica:
         )
         name, *arguments = wanted.argv
         program = f"/{name}" if self.release.container else f"{self.settings['runtime']}/bin/{name}"
-        start = next((index for index, word in enumerate(found) if word.endswith(program)), None)
+        start = next((index for index, word in enumerate(found) if f"/{word}".endswith(program)), None)
         require(start is not None, f"pid {self.pid} does not run {program}")
         found = found[(start or 0) + 1 :]
         names = changed_names(flags_by_name(found), flags_by_name(arguments))
@@ -135,14 +136,25 @@ class Replica:
     def listens(self) -> str:
         found = {each.address for each in self.remote.listeners(self.port, self.unit)}
         require(found == {self.address}, f"port {self.port} is open on {', '.join(sorted(found))}, not {self.address}")
+        if self.release.direct_key or self.release.direct_port is None:
+            status = self.remote.request(self.port, "/metrics", self.release.gate.timeout)[0]
+            require(status == 401, f"port {self.port} answers a request that has no key with {status}")
         return f"{self.address}:{self.port}"
+
+    def ask(self, path: str, body: layout.Json) -> tuple[int, str]:
+        """As its front would."""
+        timeout, key = self.release.gate.timeout, {layout.REPLICA_KEY_HEADER: str(layout.REPLICA_KEY)}
+        asked = {"port": self.port, "path": path, "timeout": timeout, "tls": False, "body": json.dumps(body)}
+        stdin = json.dumps(asked | {"headers": {"Content-Type": "application/json"}, "from_files": key}).encode()
+        status, reply = json.loads(self.remote.python("request", stdin=stdin, timeout=timeout + 5))
+        return status, reply
 
     def misreading(self, text: str) -> str | None:
         rules = self.release.gate
         image = base64.b64encode(pages.draw(text, rules.size)).decode()
         path, body = gate.question(self.release.model_dump(), image)
         try:
-            read, capped = gate.answer(*self.remote.request(self.port, path, rules.timeout, body=body))
+            read, capped = gate.answer(*self.ask(path, body))
         except HostError as error:
             raise Failure(str(error)) from None
         return gate.judge(text, read, capped, rules.max_error)

@@ -188,7 +188,8 @@ def test_prometheus_scrapes_replicas_proxies_and_gates(site, prometheus):
 def test_a_busy_replica_is_not_restarted(site, prometheus):
     starts = site.starts()
     body = chat_body("PaddleOCR-VL-0.9B", "sleep 14").decode()
-    request = "curl -s -o /dev/null -w '%{http_code} ' -d @/tmp/body 127.0.0.1:20000/v1/chat/completions &"
+    key = '-H "x-ocrfleet-key: $(cut -d= -f2 /etc/ocrfleet/replica.env)"'
+    request = f"curl -s -o /dev/null -w '%{{http_code}} ' {key} -d @/tmp/body 127.0.0.1:20000/v1/chat/completions &"
     assert site.sh("atlas-1", f"cat > /tmp/body; {request * 4} wait", stdin=body).split() == ["200"] * 4
     assert site.starts() == starts
 

@@ -213,7 +213,8 @@ def test_direct_exposure_comes_and_goes(site):
             service["expose"] = "direct"
         assert "Downtime: cuda: with expose: direct" in site.deploy().text
         for port in (8118, 8119):
-            assert send(f"http://{address}:{port}", None, chat_body("PaddleOCR-VL-0.9B", "sleep 0"))[0] == 200
+            url, body = f"http://{address}:{port}", chat_body("PaddleOCR-VL-0.9B", "sleep 0")
+            assert [send(url, key, body)[0] for key in (site.key, None)] == [200, 401]
         site.cli("plan", "--check")
     site.deploy()
     assert send(f"http://{address}:8118", None, path="/v1/models")[0] == 401

@@ -1,22 +1,21 @@
 """The stand-in's HTTP routes."""
 
 import argparse
+import importlib
 import json
 import os
-import socket
 import time
 from collections.abc import Iterator
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler
 
 from . import __version__, openai
+from .asgi import App, Receive, Send
 from .cards import Json
 from .engine import Engine
-from .logs import emit
 from .model import Answer
 from .reader import RequestError
 
 ENGINE_DEAD = "EngineCore encountered an issue. See stack trace (above) for the root cause."
+NOT_ALLOWED = {"detail": "Method Not Allowed"}
 # Each route that generates, and the field that its request must have.
 INFERENCE = {"/v1/chat/completions": "messages", "/v1/completions": "prompt", "/invocations": None}
 METRICS = {
@@ -29,49 +28,45 @@ METRICS = {
 }
 
 
-class Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-    engine: Engine
-    flags: argparse.Namespace
+def application(engine: Engine, flags: argparse.Namespace) -> App:
+    """With each --middleware around those before it, as vLLM adds them."""
 
-    def handle_one_request(self) -> None:
-        try:
-            # Like uvicorn, hang up on a connection that idles.
-            self.connection.settimeout(float(os.environ.get("VLLM_HTTP_TIMEOUT_KEEP_ALIVE", 5)))
-            super().handle_one_request()
-        except OSError:
-            self.close_connection = True
+    async def routes(scope: Json, receive: Receive, send: Send) -> None:
+        await Exchange(engine, flags, scope, send).answer((await receive())["body"])
 
-    def do_GET(self) -> None:
-        self.connection.settimeout(None)
-        body, path = self._body(), self.path.partition("?")[0]
-        key = os.environ.get("VLLM_API_KEY")
+    app: App = routes
+    for name in flags.middleware:
+        module, _, attribute = name.rpartition(".")
+        app = getattr(importlib.import_module(module), attribute)(app)
+    return app
+
+
+class Exchange:
+    """One request. It may block, since it has a thread and an event loop to itself."""
+
+    def __init__(self, engine: Engine, flags: argparse.Namespace, scope: Json, send: Send) -> None:
+        self.engine, self.flags, self.scope, self.send = engine, flags, scope, send
+
+    async def answer(self, body: bytes) -> None:
+        path, key = self.scope["path"], os.environ.get("VLLM_API_KEY")
+        given = dict(self.scope["headers"]).get(b"authorization")
         # Like the real one, it guards /v1 alone, which leaves /invocations open.
-        if key and path.startswith("/v1") and self.headers.get("Authorization") != f"Bearer {key}":
-            self._send(401, {"error": "Unauthorized"})
+        if key and path.startswith("/v1") and given != f"Bearer {key}".encode():
+            await self._send(401, {"error": "Unauthorized"})
         elif path not in INFERENCE:
-            self._send(*self._report(path))
-        elif self.command != "POST":
-            self._send(405, {"detail": "Method Not Allowed"})
+            status, content = self._report(path)
+            refused = self.scope["method"] == "POST" and status != 404 and path != "/ping"
+            await (self._send(405, NOT_ALLOWED) if refused else self._send(status, content))
+        elif self.scope["method"] != "POST":
+            await self._send(405, NOT_ALLOWED)
         else:
             self.engine.count("num_requests_running", 1)
             try:
-                self._infer(body, INFERENCE[path])
+                await self._infer(body, INFERENCE[path])
             except RequestError as failure:
-                self._send(failure.status, openai.error(failure))
+                await self._send(failure.status, openai.error(failure))
             finally:
                 self.engine.count("num_requests_running", -1)
-
-    do_POST = do_GET
-
-    def log_request(self, code: int | str = "-", size: int | str = "-") -> None:
-        if not self.flags.disable_uvicorn_access_log:
-            client = f"{self.client_address[0]}:{self.client_address[1]}"
-            emit(f'INFO:     {client} - "{self.requestline}" {int(code)} {self.responses[int(code)][0]}')
-
-    def log_error(self, format: str, *args: object) -> None:
-        """An idle connection's timeout is not worth a line."""
 
     def _report(self, path: str) -> tuple[int, Json | str]:
         names = self.flags.served_model_name
@@ -90,7 +85,7 @@ class Handler(BaseHTTPRequestHandler):
             )
         return 404, {"detail": "Not Found"}
 
-    def _infer(self, raw: bytes, required: str | None) -> None:
+    async def _infer(self, raw: bytes, required: str | None) -> None:
         names = self.flags.served_model_name
         try:
             body = json.loads(raw)
@@ -105,9 +100,9 @@ class Handler(BaseHTTPRequestHandler):
             raise RequestError(400, f"Invalid request: {type(error).__name__}: {error}") from None
         self._pause(0)
         if body.get("stream"):
-            self._stream(reply.chunks(self._generate(answer)))
+            await self._stream(reply.chunks(self._generate(answer)))
         else:
-            self._send(200, reply.whole(self._generate(answer)))
+            await self._send(200, reply.whole(self._generate(answer)))
         self.engine.count("request_success_total", 1)
         self.engine.count("prompt_tokens_total", answer.usage["prompt_tokens"])
 
@@ -123,43 +118,28 @@ class Handler(BaseHTTPRequestHandler):
         while not self.engine.dead.wait(max(0, min(0.25, deadline - time.monotonic()))):
             if time.monotonic() >= deadline:
                 return
-            with suppress(BlockingIOError):
-                if not self.connection.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT):
-                    raise ConnectionAbortedError
+            self.scope["extensions"]["lab"]["check_connection"]()
         raise RequestError(500, ENGINE_DEAD)
 
-    def _body(self) -> bytes:
-        if self.headers.get("Transfer-Encoding", "").lower() != "chunked":
-            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        chunks = []
-        while size := int(self.rfile.readline().partition(b";")[0] or b"0", 16):
-            chunks.append(self.rfile.read(size + 2)[:-2])
-        self.rfile.readline()
-        return b"".join(chunks)
+    async def _start(self, status: int, **headers: str) -> None:
+        pairs = [(name.replace("_", "-").encode(), value.encode()) for name, value in headers.items()]
+        await self.send({"type": "http.response.start", "status": status, "headers": pairs})
 
-    def _send(self, status: int, content: Json | str) -> None:
+    async def _send(self, status: int, content: Json | str) -> None:
         body = (content if isinstance(content, str) else json.dumps(content)).encode()
-        self.send_response(status)
-        self.send_header(
-            "Content-Type", "text/plain; version=0.0.4" if isinstance(content, str) else "application/json"
-        )
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
+        kind = "text/plain; version=0.0.4" if isinstance(content, str) else "application/json"
+        await self._start(status, content_length=str(len(body)), content_type=kind)
+        await self.send({"type": "http.response.body", "body": body})
 
-    def _stream(self, chunks: Iterator[Json]) -> None:
-        self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream; charset=utf-8")
-        self.send_header("Transfer-Encoding", "chunked")
-        self.end_headers()
+    async def _stream(self, chunks: Iterator[Json]) -> None:
+        await self._start(200, content_type="text/event-stream; charset=utf-8")
         try:
             for chunk in chunks:
-                self._event(json.dumps(chunk))
+                await self._event(json.dumps(chunk))
         except RequestError as failure:
-            self._event(json.dumps(openai.error(failure)))
-        self._event("[DONE]")
-        self.wfile.write(b"0\r\n\r\n")
+            await self._event(json.dumps(openai.error(failure)))
+        await self._event("[DONE]")
+        await self.send({"type": "http.response.body"})
 
-    def _event(self, data: str) -> None:
-        event = f"data: {data}\n\n".encode()
-        self.wfile.write(b"%x\r\n%s\r\n" % (len(event), event))
+    async def _event(self, data: str) -> None:
+        await self.send({"type": "http.response.body", "body": f"data: {data}\n\n".encode(), "more_body": True})

@@ -66,7 +66,7 @@ class ServeSubcommand:
                 parser.add_argument(*names, action=action)
             elif flag["type"] != "help":
                 rules: Json = {"type": _converter(flag), "nargs": flag.get("count"), "choices": flag.get("choices")}
-                parser.add_argument(*names, **rules)
+                parser.add_argument(*names, action="append" if name == "middleware" else "store", **rules)
         parser.set_defaults(**DEFAULTS)
         return parser
 

@@ -11,8 +11,9 @@ import time
 from typing import NoReturn
 
 from . import __version__
-from .api import ENGINE_DEAD, Handler
+from .api import ENGINE_DEAD, application
 from .arguments import FlexibleArgumentParser, cmd_init
+from .asgi import Handler, handler_for
 from .device import StartError
 from .engine import Engine
 from .logs import emit, log, traceback
@@ -47,7 +48,7 @@ def main() -> int:
     if not os.access(os.path.join(flags.model, "config.json"), os.R_OK):
         _fail(f"ValueError: Invalid repository ID or local directory specified: '{flags.model}'.")
     engine = _start(flags)
-    Handler.engine, Handler.flags = engine, flags
+    server.RequestHandlerClass = handler_for(application(engine, flags), not flags.disable_uvicorn_access_log)
     server.server_activate()
     threading.Thread(target=server.serve_forever, args=[60], daemon=True).start()
     log("INFO", "api_server.py:1425", f"Starting vLLM API server 0 on http://{flags.host}:{flags.port}")
@@ -82,6 +83,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     flags.model = flags.model_tag or flags.model
     flags.served_model_name = flags.served_model_name or [flags.model]
     flags.allowed_media_domains = getattr(flags, "allowed_media_domains", None) or []
+    flags.middleware = flags.middleware or []
     flags.max_model_len = flags.max_model_len or MODEL_LENGTH
     return flags
 

@@ -1,5 +1,6 @@
 """Send one HTTP request to a port on loopback. It comes as JSON on standard input, since it may hold the API key."""
 
+import contextlib
 import http.client
 import json
 import ssl
@@ -14,6 +15,10 @@ def main() -> None:
         context = ssl.create_default_context()
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
         connection = http.client.HTTPSConnection("127.0.0.1", asked["port"], timeout=asked["timeout"], context=context)
+    # Read here, so that the host's own key never leaves it.
+    for header, path in asked.get("from_files", {}).items():
+        with contextlib.suppress(FileNotFoundError), open(path) as file:
+            asked["headers"][header] = file.read().strip().partition("=")[2]
     try:
         connection.request("POST" if asked["body"] else "GET", asked["path"], asked["body"], asked["headers"])
         response = connection.getresponse()

@@ -108,7 +108,7 @@ def test_a_pipeline_comes_after_its_vlm_and_has_a_key_of_its_own(tmp_path):
         (service("a", "pipeline"), "must name the service that reads"),
         (service("a", "pipeline", vlm="two"), "must name the service that reads"),
         (service("b", "cuda", vlm="ocr"), "only for a pipeline"),
-        (service("b", "cuda-genai", media_domains=["a.example"]), "cannot be enforced"),
+        (service("b", "cuda-genai", serve={"middleware": "own.Thing"}), "one middleware"),
         (service("a", "atlas-container"), "all devices of a too"),
     ],
 )
