@@ -5,7 +5,7 @@ import re
 import pytest
 
 from ocrfleet.lab.services import add_service
-from tests.lab.harness import picture, running_lab
+from tests.lab.harness import picture, running_lab, send
 
 pytestmark = pytest.mark.long
 
@@ -30,9 +30,8 @@ def test_a_pipeline_is_measured_and_a_dead_front_loses_nothing(tmp_path):
 
 
 def cache_counts(site):
-    port = site.installations()["cpu-1"].services["cpu"].replicas[0].port
-    fetch = f"import urllib.request as u; print(u.urlopen('http://127.0.0.1:{port}/metrics').read().decode())"
-    found = re.findall(r"vllm:((?:prefix|mm)_cache_\w+)_total{.*} (\S+)", site.sh("cpu-1", f'python3 -c "{fetch}"'))
+    metrics = send(site.endpoint("cpu")["url"], site.key, path="/metrics/replica/0")[1]
+    found = re.findall(r"vllm:((?:prefix|mm)_cache_\w+)_total{.*} (\S+)", metrics)
     return {name: float(count) for name, count in found}
 
 

@@ -101,7 +101,9 @@ class State:
             if case.vlm:
                 reply = self.post(endpoint, "", {"file": image, "fileType": 1})
                 assert reply["result"]["layoutParsingResults"][0]["markdown"]["text"] == text
-                variables = self.site.sh(host, "tr '\\0' '\\n' </proc/$(pgrep -f '[o]crfleet_filter.py --serve')/environ")
+                variables = self.site.sh(
+                    host, "tr '\\0' '\\n' </proc/$(pgrep -f '[o]crfleet_filter.py --serve')/environ"
+                )
                 assert re.findall(r"^LAB_TAG=(.*)", variables, re.MULTILINE) == ([tag] if tag else [])
             else:
                 content = [{"type": "image_url", "image_url": {"url": f"data:image/png;base64,{image}"}}]

@@ -1,6 +1,7 @@
 """A fleet that the released commit made moves to this one. The tests share one lab and run in order.
 
-The lab is the released commit's too, with its stand-ins and its state, so only that commit's code drives it.
+The lab is the released commit's too, with its state, so only that commit's code drives it. Its engines are today's
+stand-ins, since its own ignore --middleware, which every vLLM in its locks obeys.
 The service `cuda` gets a new release in the upgrade, and `steady` keeps its entry in the site file.
 """
 
@@ -13,13 +14,14 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from ocrfleet.lab.wheels import write_wheels
 from tests.lab.harness import Site, lossless
 from tests.lab.released import released_checkout, released_cli, released_python
 
 pytestmark = pytest.mark.ci
 
 LAB = "import json, sys; from ocrfleet.lab.fleet import Lab; lab = Lab.load(); "
-DESCRIBE = LAB + "print(json.dumps([lab.hosts, str(lab.access_log)]))"
+DESCRIBE = LAB + "print(json.dumps([lab.hosts, str(lab.access_log), str(lab.files)]))"
 RUN = LAB + "print(lab.run(*sys.argv[1:]).stdout)"
 SERVICES = ("cuda", "steady")
 
@@ -29,8 +31,9 @@ class ReleasedLab:
 
     def __init__(self, checkout, site_file):
         self.checkout, self.site_file = checkout, site_file
-        self.hosts, log = json.loads(released_python(checkout, "-c", DESCRIBE).stdout)
+        self.hosts, log, files = json.loads(released_python(checkout, "-c", DESCRIBE).stdout)
         self.access_log = Path(log)
+        write_wheels(Path(files))
 
     def run(self, host, command):
         return released_python(self.checkout, "-c", RUN, host, command)

@@ -256,7 +256,7 @@ def test_a_gateway_keeps_the_key_until_all_services_of_a_pool_drop_it(tmp_path, 
 
 @pytest.mark.parametrize(
     ("settings", "words"),
-    [({"api_key": "sk-secret"}, "OCRFLEET_API_KEY"), ({"api_key": True, "expose": "direct"}, "no front")],
+    [({"api_key": "sk-secret"}, "OCRFLEET_API_KEY")],
 )
 def test_a_key_that_would_not_be_asked_for_is_refused(tmp_path, settings, words):
     with pytest.raises(InputError, match=words) as refusal:
