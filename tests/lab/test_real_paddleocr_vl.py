@@ -13,6 +13,7 @@ import pytest
 from ocrfleet.config.recipes import load_recipe
 from ocrfleet.lab.engines import add_dummy_paddleocr_vl
 from ocrfleet.lab.services import add_service
+from tests.lab.filtered import assert_closed, assert_filtered
 from tests.lab.harness import chat_body, picture, running_lab, send
 
 pytestmark = pytest.mark.long
@@ -135,9 +136,21 @@ def test_an_image_url_is_refused_and_never_fetched(site, deployed):
     body["messages"][0]["content"][0]["image_url"]["url"] = f"{site.lab.url}/linked.png"
     code, reply = send(endpoint["url"], site.key, json.dumps(body).encode())
     assert code == 400
-    # The front knows vLLM's own refusal by its words, and says it in ours.
     assert "not in media_domains" in reply
+    linked = json.dumps({"file": f"{site.lab.url}/linked.png"}).encode()
+    code, reply = send(site.endpoint("layout")["url"], site.key, linked, "/layout-parsing")
+    assert code == 400 and "not in media_domains" in reply
     assert "linked.png" not in site.lab.access_log.read_text()
+
+
+def test_the_filter_keeps_harm_from_it_and_passes_known_clients(site, deployed):
+    assert_filtered(site, "vlm", "OCR:", "<|IMAGE_PLACEHOLDER|>")
+
+
+def test_pytorchs_store_is_on_loopback(site, deployed):
+    """This vLLM opens one, on the port after its own. Later ones use a file."""
+    port = site.installations()[HOST].services["vlm"].replicas[0].port
+    assert f"127.0.0.1:{port + 1}" in assert_closed(site, HOST, "vlm")
 
 
 @pytest.mark.parametrize(("service", "was_refused"), [("layout", False), ("vlm", True)])

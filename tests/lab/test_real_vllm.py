@@ -3,6 +3,7 @@
 import pytest
 
 from ocrfleet.diagnosis import diagnose
+from tests.lab.filtered import assert_closed, assert_filtered
 from tests.lab.harness import chat_body, lossless, picture, running_lab
 from tests.lab.scans import assert_reads_documents
 
@@ -11,10 +12,13 @@ pytestmark = pytest.mark.ci
 PROMPT = "Transcribe the text."
 
 
-def test_it_reads_an_image():
+def test_it_reads_an_image_behind_the_request_filter():
     with running_lab(cpu=1) as site:
         site.pyinfra("all", "-y")
         assert "order 5163 shipped" in site.read("cpu", "Order 5163 shipped", prompt=PROMPT).lower()
+        # Only the model's own folder says that <image> is a placeholder.
+        assert "5163" in assert_filtered(site, "cpu", PROMPT, "<image>")["Docling"]
+        assert_closed(site, "cpu-1", "cpu")
         site.cli("plan", "--check")
         log = site.sh("cpu-1", "systemctl stop ocrfleet-cpu@0; journalctl --sync; journalctl -u ocrfleet-cpu@0")
         assert "gate: passed" in log
