@@ -30,7 +30,7 @@ from ocrfleet.plan.instances import Setting
 from ocrfleet.plan.model import Phase, Survey
 from ocrfleet.plan.moves import Target, plan_rollout, service_ledger, stage_target
 from ocrfleet.plan.pipelines import upstream_of
-from ocrfleet.plan.preflight import Fit, examine
+from ocrfleet.plan.preflight import Fit, check_open_replicas, examine
 from ocrfleet.plan.proxies import Certificate
 from ocrfleet.plan.traffic import Traffic
 
@@ -154,6 +154,7 @@ class DeployPlanner:
             }
             stale = [each for wanted in kept for each in staleness.check_stale(wanted, kept[wanted], ledger, checkout)]
             self.plan.report(service.name, stale[:1], service.name)
+        self.plan.report(service.name, check_open_replicas(service, fits), service.name)
         if not service.api_key and targets:
             self.plan.notes.append(f"{service.name} has api_key: false, so whoever reaches its port may use it")
         if self.survey.covers(service.hosts):
@@ -200,6 +201,11 @@ class DeployPlanner:
             snapshot=snapshot,
             hardware=fit.hardware,
             cann=staging.tree_path(root, "runtimes", own_cann, snapshot) if own_cann else None,
+            other_pipelines=sum(
+                1 if each.devices == "all" else len(each.devices)
+                for each in self.site.services.values()
+                if each.vlm and each.name != service.name and fit.host in self.members[each.name]
+            ),
         )
         if setting.runtime not in snapshot.trees:
             self.plan.add(fit.host, Phase.RUNTIME, staging.runtime_call(setting, runtime, artifacts, fit, self.site))

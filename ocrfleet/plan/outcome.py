@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from ocrfleet.core.certificates import terms_of
 from ocrfleet.core.findings import Problem
-from ocrfleet.core.paths import client_ids
+from ocrfleet.core.paths import client_ids, offers
 from ocrfleet.core.site import Fleet
 from ocrfleet.core.snapshot import Installation, Proxy, Replica
 from ocrfleet.core.status import url
@@ -76,15 +76,39 @@ def ready_services(found: Found, survey: Survey) -> set[str]:
     }
 
 
-def emptied_services(plan: Plan, before: Found, later: Found, survey: Survey) -> list[str]:
-    """The site's other hosts are asked only if those of the run would leave a service empty, or close a port."""
+def ready_routes(found: Found) -> dict[tuple[str, str], bool]:
+    """By gateway and service: whether a member's front has a ready replica, at the port that the gateway uses."""
 
-    def emptied(rest: Found) -> list[str]:
-        was, will = (ready_services({**rest, **each}, survey) for each in (before, later))
-        return sorted(was - will - plan.removed)
+    def serves(host: str, service: str, port: int) -> bool:
+        front = front_of(found[host], service) if host in found else None
+        return bool(front and port in front.ports and offers(found[host], service))
 
-    closes = {each[:3] for each in entrances(before)} - {each[:3] for each in entrances(later)}
-    return emptied(survey.elsewhere()) if closes or emptied({}) else []
+    return {
+        (gateway, service): any(serves(host, service, each["port"]) for host, each in route["members"].items())
+        for gateway, installation in found.items()
+        for service, route in routes_of(installation).items()
+    }
+
+
+def emptied_services(plan: Plan, before: Found, later: Found, survey: Survey) -> dict[str, str]:
+    """Each with what it would lack. The site's other hosts are asked only where their part may matter."""
+
+    def emptied(rest: Found) -> dict[str, str]:
+        was, will = {**rest, **before}, {**rest, **later}
+        routed = ready_routes(was)
+        lacks = {
+            service: f"no ready replica behind {gateway}"
+            for (gateway, service), ready in ready_routes(will).items()
+            if routed.get((gateway, service)) and not ready
+        }
+        lacks |= dict.fromkeys(sorted(ready_services(was, survey) - ready_services(will, survey)), "no ready replica")
+        return {service: what for service, what in lacks.items() if service not in plan.removed}
+
+    def offered(found: Found) -> set[object]:
+        fronts = {(host, service) for host, each in found.items() for service in each.services if offers(each, service)}
+        return {*fronts, *(each[:3] for each in entrances(found))}
+
+    return emptied(survey.elsewhere()) if offered(before) - offered(later) or emptied({}) else {}
 
 
 def ended_urls(before: Found, later: Found, fleet: Fleet, survey: Survey) -> Iterator[str]:
@@ -149,14 +173,12 @@ def judge(plan: Plan, fleet: Fleet, survey: Survey, waived: Collection[str]) -> 
         return
     before = {**survey.snapshots, **survey.taken}
     later = after(plan, before)
-    for service in emptied_services(plan, before, later, survey):
+    for service, what in emptied_services(plan, before, later, survey).items():
         if "floor" in {*waived, *plan.waivers.get(service, ())}:
-            plan.downtime.append(f"{service} will have no ready replica")
+            plan.downtime.append(f"{service} will have {what}")
         else:
             remedy = "Bring its other replicas back first, see ocrfleet status"
-            plan.report(
-                service, [Problem("floor", "run", "this would leave it with no ready replica", remedy)], service
-            )
+            plan.report(service, [Problem("floor", "run", f"this would leave it with {what}", remedy)], service)
     for host, installation in later.items():
         old, new = before[host].certificate, installation.certificate
         if old and new and old != new and any(proxy.tls for proxy in before[host].proxies.values()):

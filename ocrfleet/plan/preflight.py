@@ -1,6 +1,6 @@
 """Preflight of one service on one host, before anything is fetched."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -102,3 +102,17 @@ def examine(site: Site, service: Service, host: str, snapshot: Snapshot, waived:
     problems += host_checks.check_ports(ports, machine, (f"ocrfleet-{service.name}@", proxy_unit(service.name)))
     drained = [number for number, each in snapshot.service(service.name).replicas.items() if each.state == "drained"]
     return Fit(service, host, snapshot, hardware, chosen, base_port, host_checks.unwaived(problems, waived), drained)
+
+
+def check_open_replicas(service: Service, fits: list[Fit]) -> Iterator[Problem]:
+    """Clients of a direct replica that asks for no key would be shut out by a default, so the site file must choose."""
+    if service.expose != "direct" or "api_key" in service.model_fields_set:
+        return
+    for installed in (fit.snapshot.service(service.name) for fit in fits):
+        running = [installed.releases.get(each.release or "") for each in installed.replicas.values() if each.direct]
+        if any(release and not release.direct_key for release in running):
+            remedy = (
+                'Set "api_key: true" on the service once its clients send the key, or "api_key: false" to stay open'
+            )
+            yield Problem("api-key", "run", "its replicas ask for no API key now, and would from here on", remedy)
+            return

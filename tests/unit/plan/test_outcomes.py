@@ -97,6 +97,11 @@ def test_keeping_only_drained_devices_is_stopped(fleet, limit):
     assert ("ocr", "floor") in checks(fleet.plan(limit))
 
 
+def test_a_limited_run_does_not_take_the_last_front_from_a_gateway(fleet):
+    change(fleet, expose="direct").deploy(limit="a")
+    assert "no ready replica behind g" in as_text(fleet.plan(limit="b"))
+
+
 def test_a_url_that_ends_is_named_first_with_its_successor(fleet):
     plan = change(fleet, gateway_port=9000).plan()
     assert as_text(plan).startswith("Downtime: ocr: clients lose http://g:18888/v1 (use http://g:9000/v1).")
@@ -115,6 +120,21 @@ def test_without_a_gateway_each_fronts_url_counts(tmp_path):
 def test_asking_for_a_key_again_is_named(fleet):
     change(fleet, api_key=False).deploy()
     assert change(fleet).plan().downtime == ["ocr: http://g:18888/v1 will refuse clients that send no API key"]
+
+
+def test_direct_replicas_that_are_open_gain_a_key_only_by_choice(tmp_path):
+    fleet = FakeFleet(tmp_path, {"a": atlas()})
+    fleet.write({"ocr": service("a", expose="direct", api_key=False)}).deploy()
+    assert checks(fleet.write({"ocr": service("a", expose="direct")}).plan()) == [("ocr", "api-key")]
+    fleet.write({"ocr": service("a", expose="direct", api_key=True)}).deploy()
+    assert not fleet.write({"ocr": service("a", expose="direct")}).plan().changes
+
+
+def test_two_pipelines_share_one_hosts_memory(tmp_path):
+    fleet = FakeFleet(tmp_path, {"a": atlas(memory_bytes=64 << 30)})
+    pipelines = {name: service("a", "pipeline", vlm="ocr", port=port) for name, port in (("one", 1111), ("two", 2222))}
+    fleet.write({"ocr": service("a"), **pipelines}).deploy()
+    assert f"MemoryMax={16 << 30}\n" in fleet.texts[f"{fleet.replicas('a', 'one')[0].instance}/unit"]
 
 
 def test_a_certificate_that_loses_the_gateways_name_is_refused(fleet):
