@@ -57,7 +57,7 @@ _VLM = """    vlm: vlm
 def site_name(file: Path) -> str:
     """The folder's name, with an ending of its own, since two teams may well both have a folder "ocr"."""
     words = re.findall(r"[a-z0-9]+", file.parent.name.lower())
-    return f"{'-'.join(words)[:32].rstrip('-') or 'site'}-{secrets.token_hex(2)}"
+    return f"{'-'.join(words)[:32].rstrip('-') or 'site'}-{secrets.token_hex(3)}"
 
 
 def write_starter(recipe: str, patterns: list[str]) -> Path:

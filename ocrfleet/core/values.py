@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
@@ -83,6 +84,13 @@ def _service_name(value: str) -> str:
     return value
 
 
+def _site_name(value: str) -> str:
+    name = unicodedata.normalize("NFC", value).strip()
+    if not (0 < len(name) <= 64 and name.isprintable()):
+        raise ValueError("must be one line of 1 to 64 visible characters, such as prod")
+    return name
+
+
 def device_numbers(value: object, wanted: str = "a list") -> list[int]:
     items = value if isinstance(value, list | tuple) else str(value).split(",")
     for item in items:
@@ -120,9 +128,7 @@ PythonVersion = Annotated[str, _like(r"3\.[1-9]\d", 'a Python version of 3.10 or
 Repository = Annotated[str, _like(r"\w[\w.-]*/\w[\w.-]*", "a model's id, such as PaddlePaddle/PaddleOCR-VL")]
 Root = Annotated[str, _Rule(_root, {"pattern": "^/"})]
 ServiceName = Annotated[str, _Rule(_service_name, {"pattern": f"^{_SERVICE_NAME}$"})]
-SiteName = Annotated[
-    str, _like(r"[A-Za-z0-9][\w.-]{0,63}", "a site's name. Use up to 64 letters, digits and ._-, and no sign first")
-]
+SiteName = Annotated[str, AfterValidator(_site_name)]
 Sha256 = Annotated[str, _like(r"[0-9a-fA-F]{64}", "a SHA-256 of 64 hex digits"), AfterValidator(str.lower)]
 Url = Annotated[str, _like(r"https?://\S+", "an http or https URL")]
 User = Annotated[str, _like(r"\w[\w.@\\$-]*", "a user name")]

@@ -49,7 +49,7 @@ def named_otherwise(name: str | None, installation: Installation) -> Problem | N
         return None
     if name:
         return Problem("site", "run", f'it belongs to the site "{theirs}", and this site is "{name}"', TAKE_OVER)
-    remedy = f'If this is that site, add "name: {theirs}" to the file. If not: {TAKE_OVER[0].lower()}{TAKE_OVER[1:]}'
+    remedy = f'If this is that site, add the line name: "{theirs}" to the file. If not: {TAKE_OVER.lower()}'
     return Problem("site", "run", f'it belongs to the site "{theirs}", and this site file has no name', remedy)
 
 

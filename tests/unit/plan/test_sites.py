@@ -2,6 +2,8 @@
 
 import pytest
 
+from ocrfleet.config import load_fleet
+from ocrfleet.config.starter import write_starter
 from ocrfleet.core.errors import InputError
 from ocrfleet.core.keys import KeySet
 from ocrfleet.core.ledger import Ledger
@@ -49,7 +51,23 @@ def test_every_command_refuses_another_sites_gateway_with_both_names(prod, tmp_p
 
 def test_a_file_with_no_name_is_told_the_name_to_add(prod):
     plan = prod.write({"ocr": service("ab")}, gateways=["g"]).plan()
-    assert 'add "name: prod"' in as_text(plan) and plan.blocked
+    assert 'add the line name: "prod"' in as_text(plan) and plan.blocked
+
+
+def test_a_name_may_be_in_any_script_and_is_one_visible_line(prod):
+    assert prod.write({"ocr": service("a")}, name="生产 e\u0301").site.name == "生产 é"
+    for name in ("a\nb", "\x1b[2J", " ", "x" * 65):
+        with pytest.raises(InputError, match="name"):
+            prod.write({"ocr": service("a")}, name=name)
+
+
+def test_init_gives_two_folders_of_one_name_different_sites(tmp_path, monkeypatch):
+    names = set()
+    for team in "abc":
+        (folder := tmp_path / team / "OCR fleet").mkdir(parents=True)
+        monkeypatch.setenv("OCRFLEET_FILE", str(folder / "fleet.yml"))
+        names.add(load_fleet(write_starter("paddleocr-vl-atlas", ["a"])).name)
+    assert len(names) == 3 and all(name.startswith("ocr-fleet-") for name in names)
 
 
 def test_a_site_gains_its_name_with_no_restart(tmp_path):
