@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from . import audit, heal, journal, logs, replica, system
+from . import audit, examining, journal, logs, replica, system
 from .layout import Json
 from .replica import ASIDE, IN, Replica
 
@@ -18,7 +18,7 @@ def of_replica(each: Replica) -> Json:
     return {
         "service": each.service,
         "device": each.device,
-        "gate": heal.examine(each)[1] if serving else None,
+        "gate": examining.examine(each)[1] if serving else None,
         "failed_start": journal.of_start(live["failed_start"])
         if live.get("error") and live.get("failed_start")
         else [],

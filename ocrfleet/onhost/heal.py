@@ -2,47 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
 import fcntl
-import http.client
-import re
-from concurrent.futures import ThreadPoolExecutor
+import os
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from typing import Iterator
 
-from . import audit, files, gate, haproxy, lease, pool, records, replica, system, trial, units
-from .errors import HostError
+from . import audit, files, lease, pool, processes, records, replica, system, trial, units
+from .examining import Verdict, answered, examine
 from .layout import HEAL_SERVICE, HEAL_TIMER, UNITS, Json
-from .replica import IN, Replica
+from .replica import IN, LEAVING, OUT, Replica
 
 # Restarts, and failed starts after them, before a quarantine.
 STRIKES = 3
 # A replica that has read well for this long starts with a clean record.
 FORGIVE_SECONDS = 3600
-TOKENS = re.compile(rb"^vllm:(?:prompt|generation)_tokens_total\S* .*$", re.MULTILINE)
-
-
-def progress(each: Replica) -> object:
-    """Something that changes while the engine does any work: its token counters, and the answers it has given."""
-    try:
-        tokens = TOKENS.findall(gate.request(each.live["port"], "/metrics", 10)[1])
-    except (OSError, http.client.HTTPException):
-        tokens = []
-    rows = haproxy.stats(each.service)
-    return tokens, [rows.get(f"replicas/{role}{each.device}", {}).get("hrsp_2xx") for role in ("replica", "spare")]
-
-
-def examine(each: Replica) -> tuple[str, str | None]:
-    """sound, busy, misreads or broken, and what was seen."""
-    instance, settings, before = each.live["instance"], each.settings, progress(each)
-    if settings.get("vlm") and not gate.is_up(settings["vlm"]["origin"]):
-        # No restart of a pipeline brings its VLM back.
-        return "busy", f"its VLM at {settings['vlm']['origin']} is down"
-    try:
-        # Twice, since this runs all day and a sound model misreads now and then.
-        fault = gate.misreading(instance, settings) and gate.misreading(instance, settings)
-    except gate.SilenceError as error:
-        return ("busy", None) if progress(each) != before else ("broken", str(error))
-    except HostError as error:
-        return "broken", str(error)
-    return ("misreads", fault) if fault else ("sound", None)
+# Of its memory cap. The rest is for the documents that it has in hand.
+RECYCLE_SHARE = 0.8
+# So that one whose cap is too low for it still serves.
+RECYCLE_PAUSE_SECONDS = 300
 
 
 def has_sibling(each: Replica) -> bool:
@@ -55,58 +33,124 @@ def report(event: str, each: Replica, fault: object) -> None:
     audit.record(event, service=each.service, device=each.device, by="healing", error=fault)
 
 
-def restart(each: Replica, fault: str | None) -> None:
-    strikes = each.live.get("strikes", 0) + 1
-    report("restart", each, fault)
-    # The failure count makes the unit wait before it starts, and a short drain will do for what is in flight.
-    details = {"strikes": strikes, "failures": strikes, "struck": audit.clock(), "error": fault, "hurry": True}
-    pool.move(each, replica.LEAVING, passed=False, checked=audit.clock(), **details)
+def strike(each: Replica, fault: str | None) -> Json:
+    """The failure count makes the unit wait before it starts."""
+    strikes, now = each.live.get("strikes", 0) + 1, audit.clock()
+    return {"strikes": strikes, "failures": strikes, "struck": now, "error": fault, "passed": False, "checked": now}
+
+
+def restart(each: Replica, event: str, reason: str | None, **details: object) -> None:
+    report(event, each, reason)
+    pool.move(each, LEAVING, **details)
     system.run(["systemctl", "restart", "--no-block", each.unit])
 
 
 def quarantine(each: Replica, fault: object) -> None:
     report("quarantine", each, fault)
     records.write(each.drained_file, {"by": "healing", "reason": fault, "since": audit.now(), "quarantine": True})
-    pool.move(each, replica.LEAVING if each.live["stage"] == IN else each.live["stage"], passed=False, hurry=True)
+    pool.move(each, LEAVING if each.live["stage"] == IN else each.live["stage"], passed=False, hurry=True)
     system.run(["systemctl", "stop", "--no-block", each.unit])
 
 
-def act(each: Replica, verdict: str, fault: str | None) -> None:
+def act(each: Replica, verdict: Verdict, fault: str | None) -> None:
     live = each.live
-    if verdict == "sound":
+    if verdict is Verdict.OCCUPIED:
+        # No request outlasts the proxies' timeout, so a pipeline that answers none for longer hangs.
+        answers = answered(each)
+        seen, since = live.get("stalled") or (None, 0)
+        if seen != answers or live["direct"]:
+            with files.locked(pool.lock_name(each.service)):
+                each.note(stalled=[answers, audit.clock()])
+        elif audit.clock() - since > pool.LONGEST_REQUEST_SECONDS:
+            verdict, fault = Verdict.BROKEN, "the pipeline hangs: it has answered no request in 30 minutes"
+    if verdict is Verdict.SOUND:
         strikes = live.get("strikes", 0) if audit.clock() - live.get("struck", 0) < FORGIVE_SECONDS else 0
         pool.move(each, IN, passed=True, checked=audit.clock(), warning=None, strikes=strikes)
-    elif verdict == "misreads" and (each.settings["gate"]["mode"] == "warn" or not has_sibling(each)):
-        # Some output beats none, and the fault may be the gate's own. The alert fires.
+    elif verdict is Verdict.MISREADS:
         if live.get("passed", True):
             report("misreads", each, fault)
         pool.move(each, IN, passed=False, checked=audit.clock(), warning=fault)
-    elif verdict != "busy" and live.get("strikes", 0) >= STRIKES and has_sibling(each):
+    elif verdict is Verdict.UNKNOWN and fault != live.get("warning"):
+        report("not gated", each, fault)
+        pool.move(each, IN, warning=fault)
+    elif verdict is Verdict.BROKEN and live.get("strikes", 0) >= STRIKES and has_sibling(each):
         quarantine(each, fault)
-    elif verdict != "busy":
-        restart(each, fault)
+    elif verdict is Verdict.BROKEN:
+        restart(each, "restart", fault, hurry=True, **strike(each, fault))
+
+
+def follow_up(each: Replica) -> None:
+    """Quarantine or restart a replica that is out already."""
+    live = each.live
+    waiting = pool.is_condemned(live) and live["stage"] == OUT
+    # The strike for which it waits has had no restart yet.
+    if live.get("error") and live.get("strikes", 0) - waiting >= STRIKES and has_sibling(each):
+        quarantine(each, live["error"])
+    elif waiting:
+        system.run(["systemctl", "try-restart", "--no-block", each.unit])
+
+
+def recycle(everyone: list[Replica]) -> None:
+    """Restart the replica that is nearest to its memory cap, if it is near and none is being recycled."""
+    if any(each.live.get("recycling") and not each.live.get("error") for each in everyone):
+        return
+    shares = {
+        each: processes.memory(each.unit) / each.settings["memory_cap"]
+        for each in everyone
+        if each.settings.get("memory_cap")
+        and each.live.get("stage") == IN
+        and audit.clock() - each.live.get("recycled", 0) > RECYCLE_PAUSE_SECONDS
+    }
+    if shares and max(shares.values()) >= RECYCLE_SHARE:
+        each = max(shares, key=shares.__getitem__)
+        reason = f"it holds {shares[each]:.0%} of its memory cap of {each.settings['memory_cap'] >> 20} MiB"
+        restart(each, "recycle", reason, recycling=True, recycled=audit.clock())
+
+
+@contextlib.contextmanager
+def turn() -> Iterator[bool]:
+    """Whether units may be stopped and started: no deployer and no switch is at work."""
+    descriptor = files.open_lock("host")
+    try:
+        yield lease.try_lock(descriptor, fcntl.LOCK_EX) and not lease.holder()
+    finally:
+        os.close(descriptor)
+
+
+def settle(each: Replica, start: str, verdict: Verdict, fault: str | None) -> None:
+    enforced = verdict is Verdict.MISREADS and each.settings.get("gate", {}).get("mode") != "warn"
+    # Whoever else is at work on this host.
+    if enforced and pool.expel(each, start, **strike(each, fault)):
+        report("taken out", each, fault)
+    with turn() as free:
+        if free and each.current and not each.drained:
+            live = each.live
+            if live.get("stage") == IN and live.get("start") == start:
+                act(each, verdict, fault)
+            else:
+                follow_up(each)
+
+
+def undrained() -> list[Replica]:
+    everyone = (each for name in replica.service_names() for each in replica.of_service(name))
+    return [each for each in everyone if each.current and not each.drained]
 
 
 def run() -> None:
-    if lease.holder():
-        return
-    trial.resume()
-    everyone = [each for name in replica.service_names() for each in replica.of_service(name) if not each.drained]
-    starts: dict[Replica, Json] = {each: each.live for each in everyone}
-    serving = [each for each, live in starts.items() if live.get("stage") == IN and live["instance"] and each.settings]
+    if not lease.holder():
+        trial.resume()
+    with turn() as free:
+        if free:
+            for each in undrained():
+                follow_up(each)
+            recycle(undrained())
+    lives = {each: each.live for each in undrained()}
+    serving = [each for each, live in lives.items() if live.get("stage") == IN and live["instance"] and each.settings]
     # With no lock, since a hung engine takes minutes to tell and a rollout must not wait for that.
     with ThreadPoolExecutor(len(serving) or 1) as threads:
-        verdicts = dict(zip(serving, threads.map(examine, serving)))
-    if not lease.try_lock(files.open_lock("host"), fcntl.LOCK_EX) or lease.holder():
-        return
-    for each in everyone:
-        live = each.live
-        if each.drained or not each.current:
-            continue
-        if each in verdicts and live.get("stage") == IN and live.get("start") == starts[each].get("start"):
-            act(each, *verdicts[each])
-        elif live.get("error") and live.get("strikes", 0) >= STRIKES and has_sibling(each):
-            quarantine(each, live["error"])
+        examined = {threads.submit(examine, each): each for each in serving}
+        for done in as_completed(examined):
+            settle(examined[done], lives[examined[done]].get("start", ""), *done.result())
 
 
 def install(service: str, timer: str) -> None:

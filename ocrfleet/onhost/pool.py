@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import re
 import time
+from functools import partial
 from pathlib import Path
 
 from . import files, haproxy, processes, system
-from .layout import release_of
+from .layout import Json, release_of
 from .replica import ASIDE, IN, LEAVING, OUT, Replica, of_service
 
 # The front's template has three servers for each device: see the reasons there.
@@ -20,8 +21,12 @@ BACKENDS = {"replica": "replicas", "spare": "replicas", "offer": "offers"}
 # With no front to hold new requests back, a replica under steady load never falls idle.
 DIRECT_DRAIN_SECONDS = 30
 GATEWAY_SECONDS = 15
-# What a hung or misreading engine has in flight is not worth a long wait.
+# What a hung engine has in flight is not worth a long wait.
 HURRIED_DRAIN_SECONDS = 10
+# The proxies' `timeout server`.
+LONGEST_REQUEST_SECONDS = 1800
+# In the gate's map while a replica is out for misreading, which the front's 503 then says.
+MISREADING = "misreading"
 # How the names of a benchmark's releases begin.
 TRIAL = "trial-"
 
@@ -58,8 +63,13 @@ def gate_figures(replica: Replica) -> str:
     return "/".join(str(int(figure)) for figure in figures)
 
 
+def has_misreader(service: str) -> bool:
+    return any(each.live.get("misread") for each in of_service(service))
+
+
 def write_gate_map(service: str) -> None:
-    files.write(gate_map(service), "".join(f"{each.device} {gate_figures(each)}\n" for each in of_service(service)))
+    lines = [f"{each.device} {gate_figures(each)}\n" for each in of_service(service)]
+    files.write(gate_map(service), "".join(lines) + (f"{MISREADING} 1\n" if has_misreader(service) else ""))
 
 
 def apply(replica: Replica) -> None:
@@ -70,7 +80,14 @@ def apply(replica: Replica) -> None:
     ]
     entry = f"{gate_map(replica.service)} {replica.device}"
     commands += [f"del map {entry}", f"add map {entry} {gate_figures(replica)}"]
-    haproxy.ask(replica.service, "; ".join(commands))
+    entry = f"{gate_map(replica.service)} {MISREADING}"
+    reason = [f"del map {entry}", *([f"add map {entry} 1"] if has_misreader(replica.service) else [])]
+    haproxy.ask(replica.service, "; ".join(reason + commands))
+
+
+def is_condemned(live: Json) -> bool:
+    """Whether the engine of this very start has misread."""
+    return bool(live.get("misread")) and live["misread"] == live.get("start")
 
 
 def move(replica: Replica, stage: str, **details: object) -> None:
@@ -81,8 +98,31 @@ def move(replica: Replica, stage: str, **details: object) -> None:
         on_trial = details.get("trial", replica.live.get("trial"))
         if stage == IN and not on_trial and replica.drained.get("trial"):
             files.remove(replica.drained_file)
+        if stage == LEAVING and is_condemned(replica.live):
+            stage = OUT
+        if stage == IN:
+            details.update(misread=None, recycling=False, stalled=None)
         replica.note(stage=ASIDE if stage == IN and (on_trial or replica.drained) else stage, **details)
         apply(replica)
+
+
+def expel(replica: Replica, start: str, **details: object) -> bool:
+    """Take out a replica that misreads, with all that it has in flight. False if that start no longer serves."""
+    service = replica.service
+    with files.locked(lock_name(service)):
+        live = replica.live
+        if live.get("start") != start or live.get("stage") not in (IN, LEAVING):
+            return False
+        replica.note(stage=OUT, misread=start, hurry=True, **details)
+        apply(replica)
+        for role in ("replica", "spare"):
+            haproxy.ask(service, f"shutdown sessions server replicas/{role}{replica.device}")
+        if not backend_figure(service, "replicas", "weight"):
+            haproxy.end_requests(partial(haproxy.ask, service), "replicas")
+        # What is left came through a front's earlier process, or through none. The lock holds the next start back.
+        if live["direct"] or not system.wait_until(lambda: not processes.connections(live["port"]), 0.2, 0.02):
+            system.attempt(["systemctl", "kill", "--kill-who=main", "--signal=KILL", replica.unit])
+    return True
 
 
 def backend_figure(service: str, backend: str, field: str) -> int:
@@ -129,6 +169,8 @@ def drain(replica: Replica) -> None:
     live, service, timeout = replica.live, replica.service, replica.drain_timeout
     if live.get("hurry"):
         timeout = min(timeout, HURRIED_DRAIN_SECONDS)
+    elif live.get("recycling"):
+        timeout = max(timeout, LONGEST_REQUEST_SECONDS)
     if live.get("stage") in (IN, LEAVING):
         move(replica, LEAVING)
         # A front with nothing ready answers 503, so the last replica stays until gateways have turned away.
@@ -138,4 +180,5 @@ def drain(replica: Replica) -> None:
                 timeout,
             )
     move(replica, OUT)
-    wait_until_idle(live["port"], min(timeout, DIRECT_DRAIN_SECONDS) if live["direct"] else timeout)
+    is_rushed = live["direct"] and not live.get("recycling")
+    wait_until_idle(live["port"], min(timeout, DIRECT_DRAIN_SECONDS) if is_rushed else timeout)

@@ -44,6 +44,13 @@ def owners() -> dict[int, str]:
     return found
 
 
+def memory(unit: str) -> int:
+    """The bytes that a unit's processes hold and the kernel cannot drop, as it can the pages of files."""
+    pids = [pid for pid, owner in owners().items() if owner == unit]
+    statuses = "".join(files.read_text(Path(f"/proc/{pid}/status")) or "" for pid in pids)
+    return sum(map(int, re.findall(r"^(?:RssAnon|RssShmem|VmSwap):\s+(\d+) kB", statuses, re.MULTILINE))) << 10
+
+
 def socket_holders(pids: Iterable[int]) -> dict[str, int]:
     holders = {}
     for pid in pids:

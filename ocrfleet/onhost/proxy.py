@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 import signal
 from pathlib import Path
 
-from . import base, files, haproxy, pool, records, replica, system, units
+from . import base, files, haproxy, pool, records, replica, system, units, watch
 from .errors import HostError
 from .layout import ETC, GATEWAY, HOST_FILE, KEYS, STATE, TLS, Json, proxy_unit
 
@@ -15,7 +16,8 @@ RECORDS = STATE / "proxies"
 DESCRIPTION = "description ocrfleet"
 EXPORTER = "prometheus-exporter"
 # Where the templates leave room for what only the host knows.
-REPLICA_KEY_MARK = "@replica-key@"
+REPLICA_KEY_MARK, NEWEST_KEY_MARK, KEY_MARK = "@replica-key@", "@newest-key-id@", "@key-id@"
+KEEPALIVE_TIMES = re.compile(r"^ *srvtcpka-.*\n", re.MULTILINE)
 
 
 def config_file(name: str) -> Path:
@@ -32,7 +34,16 @@ def record(name: str) -> Json:
 
 def filled(name: str) -> str:
     """The installed configuration, with the host's own values. It holds a secret."""
-    return (files.read_text(config_file(name)) or "").replace(REPLICA_KEY_MARK, base.replica_key() or "none")
+    keys = records.read(HOST_FILE).get("keys") or {}
+    hashes = [*keys.get("retired", []), *(key["sha256"] for key in keys.get("keys", []))]
+    ids = [each[:8] for each in hashes] or ["none"]
+    config = files.read_text(config_file(name)) or ""
+    config = config.replace(REPLICA_KEY_MARK, base.replica_key() or "none").replace(NEWEST_KEY_MARK, ids[-1])
+    # A line for each, since HAProxy reads at most 64 words of one.
+    return "".join(
+        "".join(line.replace(KEY_MARK, each) for each in ids) if KEY_MARK in line else line
+        for line in config.splitlines(keepends=True)
+    )
 
 
 def fingerprint(name: str) -> str:
@@ -58,12 +69,31 @@ def is_needed(name: str) -> bool:
     return any(not settings["direct"] for settings in assigned) and not taken & set(record(name)["ports"])
 
 
+def carried_over(state: str, config: str) -> str:
+    """HAProxy finds a server's saved state by its pool's name too, which changes with the model's name."""
+    pools: dict[str, list[str]] = {}
+    backend = ""
+    for keyword, name in re.findall(r"^ *(backend|server) (\S+)", config, re.MULTILINE):
+        if keyword == "backend":
+            backend = name
+        else:
+            pools.setdefault(name, []).append(backend)
+    lines = []
+    for line in state.splitlines():
+        fields = line.split(" ")
+        if len(fields) > 3 and fields[3] in pools:
+            lines += [" ".join([fields[0], backend, *fields[2:]]) for backend in pools.pop(fields[3])]
+        elif len(fields) < 4 or line.startswith("#"):
+            lines.append(line)
+    return "\n".join(lines or ["1"]) + "\n"
+
+
 def render(name: str) -> None:
     """Write what HAProxy really reads. Runs before each start."""
     config = filled(name).replace(DESCRIPTION, f"{DESCRIPTION} {fingerprint(name)}", 1)
     if name == GATEWAY:
         # Fronts that have withdrawn must stay out across a reload.
-        files.write(haproxy.run_folder(name) / "state", haproxy.ask(name, "show servers state") or "1\n")
+        files.write(haproxy.run_folder(name) / "state", carried_over(haproxy.ask(name, "show servers state"), config))
     else:
         config = pool.with_stages(name, config)
         pool.write_gate_map(name)
@@ -72,6 +102,8 @@ def render(name: str) -> None:
 
 def catch_up(name: str) -> None:
     """After a start: apply what changed while the process was coming up."""
+    if name == GATEWAY:
+        watch.start()
     with files.locked(pool.lock_name(name)):
         for each in replica.of_service(name):
             pool.apply(each)
@@ -89,13 +121,16 @@ def reload(name: str) -> None:
             os.kill(master, signal.SIGUSR2)
         if not system.wait_until(lambda: haproxy.info(name).get("Pid", before) != before, 20, 0.05):
             raise HostError(f"{unit} did not load its new configuration. See journalctl -u {unit}")
+    if name == GATEWAY:
+        watch.start()
 
 
 def fitted(config: str) -> str:
-    """Not every distribution builds HAProxy with its exporter."""
-    if EXPORTER in system.attempt(["haproxy", "-vv"])[1]:
-        return config
-    return config.replace(f"use-service {EXPORTER}", "return status 200")
+    """Not every distribution builds HAProxy with its exporter, and 2.2 takes keepalive's times from the kernel."""
+    build = system.attempt(["haproxy", "-vv"])[1]
+    if "Proxy version 2.2." in build:
+        config = KEEPALIVE_TIMES.sub("", config)
+    return config if EXPORTER in build else config.replace(f"use-service {EXPORTER}", "return status 200")
 
 
 def check(name: str, config: str) -> None:
