@@ -37,8 +37,11 @@ def filled(name: str) -> str:
     keys = records.read(HOST_FILE).get("keys") or {}
     hashes = [*keys.get("retired", []), *(key["sha256"] for key in keys.get("keys", []))]
     ids = [each[:8] for each in hashes] or ["none"]
+    # Not a pipeline's, which only some hosts may have been given.
+    clients = [key for key in keys.get("keys", []) if not key.get("holder")]
+    newest = clients[-1]["sha256"][:8] if clients else "none"
     config = files.read_text(config_file(name)) or ""
-    config = config.replace(REPLICA_KEY_MARK, base.replica_key() or "none").replace(NEWEST_KEY_MARK, ids[-1])
+    config = config.replace(REPLICA_KEY_MARK, base.replica_key() or "none").replace(NEWEST_KEY_MARK, newest)
     # A line for each, since HAProxy reads at most 64 words of one.
     return "".join(
         "".join(line.replace(KEY_MARK, each) for each in ids) if KEY_MARK in line else line

@@ -203,7 +203,7 @@ def test_a_hung_engine_is_restarted(site, prometheus):
 
 
 @pytest.mark.long
-def test_garbage_leaves_the_pool_and_fires_the_alert_but_a_hosts_last_replica_stays(site, prometheus):
+def test_garbage_leaves_the_pool_and_fires_the_alert_and_a_hosts_last_replica_is_not_quarantined(site, prometheus):
     site.lab.set_fault("atlas-1", 0, "garbage")
     eventually(lambda: replica(site, "atlas-1", 0)["state"] != "ready")
     eventually(lambda: firing(prometheus, "OcrfleetGateFailing") == [("atlas-1", "0")])
@@ -213,10 +213,10 @@ def test_garbage_leaves_the_pool_and_fires_the_alert_but_a_hosts_last_replica_st
 
     site.lab.set_fault("atlas-1", 1, "garbage")
     eventually(lambda: ("atlas-1", "1") in firing(prometheus, "OcrfleetGateFailing"))
-    assert replica(site, "atlas-1", 1)["state"] == "ready"
-    causes = {each["device"]: each["cause"] for each in site.report("doctor", code=1)["findings"]}
-    assert "fails the gate now" in causes[1]
+    assert replica(site, "atlas-1", 1)["state"] == "failed"
+    assert 1 in {each["device"] for each in site.report("doctor", code=1)["findings"]}
     site.lab.set_fault("atlas-1", 1, None)
+    eventually(lambda: replica(site, "atlas-1", 1)["state"] == "ready")
 
     # The card is still bad: a deploy tries it, reports it, and upgrades the others.
     site.set_env("atlas", LAB_TAG="three")

@@ -53,6 +53,7 @@ def test_a_front_that_missed_a_key_gets_no_request_until_it_has_it(rig):
         many = many.adding(str(number), "")
     rig.set_keys(many := many.adding("new", ""))
     rig.front(fresh)
+    rig.set_keys(many.adding("a pipeline's", "", holder="elsewhere"))
     rig.gateway("stale", "fresh")
     eventually(lambda: (rig.member("stale")["status"], rig.member("stale")["check_code"]) == ("DOWN", "409"))
     assert {rig.post(GATEWAY, key="Bearer new").status_code for _ in range(10)} == {200}
