@@ -7,7 +7,7 @@ import re
 import signal
 from pathlib import Path
 
-from . import base, files, haproxy, pool, records, replica, system, units, watch
+from . import base, engine_keys, files, haproxy, pool, records, replica, system, units, watch
 from .errors import HostError
 from .layout import ETC, GATEWAY, HOST_FILE, KEYS, STATE, TLS, Json, proxy_unit
 
@@ -200,6 +200,7 @@ def key_lines(keys: Json) -> str:
 
 def set_keys(keys: Json) -> None:
     files.write(KEYS, key_lines(keys), 0o600)
+    engine_keys.refresh()
     records.update(HOST_FILE, keys=keys)
     for name in names():
         # An edited configuration must not be loaded. The deploy that repairs it loads the keys too.
