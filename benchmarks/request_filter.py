@@ -17,10 +17,10 @@ from PIL import Image, ImageChops
 
 from ocrfleet.bench.drawing import drawn_page
 from ocrfleet.reading.documents import Rendering
-from tests.lab.harness import chat_body, running_lab, send
+from tests.lab.harness import Site, chat_body, running_lab, send
 
 INSTANCE = "/var/lib/ocrfleet/services/cpu/0/current"
-PROMPT, READINGS, ROUNDS, LIMIT = "Transcribe the text.", 3, 200, 0.02
+PROMPT, READINGS, ROUNDS, LIMIT = "Transcribe the text.", 2, 200, 0.02
 # What uvicorn reads from a socket at most before it hands the bytes on.
 BLOCK = 64 << 10
 
@@ -57,28 +57,31 @@ async def no_engine(scope: object, receive: object, send: object) -> None:
     """So that all the time is the filter's."""
 
 
+def measure(site: Site) -> float:
+    """The highest ratio."""
+    module, endpoint = types.ModuleType("ocrfleet_filter"), site.endpoint("cpu")
+    exec(site.sh("cpu-1", f"cat {INSTANCE}/ocrfleet_filter.py"), vars(module))
+    settings = json.loads(site.sh("cpu-1", f"cat {INSTANCE}/filter.json"))
+    settings["weights"] = f"{site.lab.disk('cpu-1')}{settings['weights']}"
+    key = os.environ[settings["key_variable"]] = "the benchmark's"
+    app, ratios = module.Filter(no_engine, settings), []
+    for name, image in pages().items():
+        body, times = chat_body(endpoint["model"], PROMPT, image, temperature=0, max_tokens=32), []
+        for _ in range(READINGS):
+            began = time.perf_counter()
+            code, reply = send(endpoint["url"], site.key, body)
+            assert code == 200, reply
+            times.append(time.perf_counter() - began)
+        cost, page = asyncio.run(filter_seconds(app, key, body)), min(times)
+        ratios.append(cost / page)
+        print(f"{name}: {len(body) / 1e6:.1f} MB, filter {cost * 1e3:.2f} ms, page {page:.1f} s: {cost / page:.3%}")
+    return max(ratios)
+
+
 def main() -> None:
     with running_lab(cpu=1) as site:
-        with site.edit() as content:
-            content["heal"] = {"interval": 0}
         site.deploy()
-        module, endpoint = types.ModuleType("ocrfleet_filter"), site.endpoint("cpu")
-        exec(site.sh("cpu-1", f"cat {INSTANCE}/ocrfleet_filter.py"), vars(module))
-        settings = json.loads(site.sh("cpu-1", f"cat {INSTANCE}/filter.json"))
-        settings["weights"] = f"{site.lab.disk('cpu-1')}{settings['weights']}"
-        key = os.environ[settings["key_variable"]] = "the benchmark's"
-        app, ratios = module.Filter(no_engine, settings), []
-        for name, image in pages().items():
-            body, times = chat_body(endpoint["model"], PROMPT, image, temperature=0, max_tokens=64), []
-            for _ in range(READINGS):
-                began = time.perf_counter()
-                code, reply = send(endpoint["url"], site.key, body)
-                assert code == 200, reply
-                times.append(time.perf_counter() - began)
-            cost, page = asyncio.run(filter_seconds(app, key, body)), min(times)
-            ratios.append(cost / page)
-            print(f"{name}: {len(body) / 1e6:.1f} MB, filter {cost * 1e3:.2f} ms, page {page:.1f} s: {cost / page:.3%}")
-    sys.exit(max(ratios) >= LIMIT)
+        sys.exit(measure(site) >= LIMIT)
 
 
 if __name__ == "__main__":

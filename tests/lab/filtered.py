@@ -8,7 +8,7 @@ from tests.unit.filtering.samples import harmful, of_clients
 
 
 def assert_filtered(site, service, prompt, placeholder):
-    """Gives each client's reply."""
+    """Gives the status and the reply that each known client gets."""
     endpoint, starts = site.endpoint(service), site.starts()
 
     def post(body, path="/v1/chat/completions"):
@@ -16,12 +16,11 @@ def assert_filtered(site, service, prompt, placeholder):
 
     for path, body, field in harmful(endpoint["model"], placeholder):
         code, reply = post(body, path)
-        assert (code, json.loads(reply)["error"]["param"]) == (400, field)
+        assert (code, json.loads(reply)["error"]["param"]) == (400, field), reply
     image = "data:image/png;base64," + base64.b64encode(picture("Order 5163 shipped")).decode()
     replies = {client: post(body) for client, body in of_clients(endpoint["model"], image, prompt).items()}
-    assert {client: reply for client, (code, reply) in replies.items() if code != 200} == {}
     assert site.starts() == starts
-    return {client: reply for client, (_, reply) in replies.items()}
+    return replies
 
 
 def assert_closed(site, host, service):
@@ -29,8 +28,8 @@ def assert_closed(site, host, service):
     port, user = site.installations()[host].services[service].replicas[0].port, site.sh(host, "id -u ocrfleet")
     sockets = [line.split() for line in site.sh(host, "ss -Hltne").splitlines()]
     addresses = [words[3] for words in sockets if f"uid:{user}" in words]
-    assert f"127.0.0.1:{port}" in addresses
-    assert [each for each in addresses if not each.startswith("127.0.0.1:")] == []
+    assert f"127.0.0.1:{port}" in addresses, sockets
+    assert [each for each in addresses if not each.startswith("127.0.0.1:")] == [], addresses
     ask = f"curl -s -o /dev/null -w '%{{http_code}} ' 127.0.0.1:{port}"
     assert site.sh(host, f"{ask}/health; {ask}/v1/models; {ask}/invocations -d {{}}").split() == ["200", "401", "401"]
     return addresses

@@ -144,7 +144,8 @@ def test_an_image_url_is_refused_and_never_fetched(site, deployed):
 
 
 def test_the_filter_keeps_harm_from_it_and_passes_known_clients(site, deployed):
-    assert_filtered(site, "vlm", "OCR:", "<|IMAGE_PLACEHOLDER|>")
+    replies = assert_filtered(site, "vlm", "OCR:", "<|IMAGE_PLACEHOLDER|>")
+    assert {code for code, _ in replies.values()} == {200}, replies
 
 
 def test_pytorchs_store_is_on_loopback(site, deployed):

@@ -17,7 +17,11 @@ def test_it_reads_an_image_behind_the_request_filter():
         site.pyinfra("all", "-y")
         assert "order 5163 shipped" in site.read("cpu", "Order 5163 shipped", prompt=PROMPT).lower()
         # Only the model's own folder says that <image> is a placeholder.
-        assert "5163" in assert_filtered(site, "cpu", PROMPT, "<image>")["Docling"]
+        replies = assert_filtered(site, "cpu", PROMPT, "<image>")
+        # It passes the filter, but unlike those in the shipped locks, this vLLM wants a switch for PaddleX's sizes.
+        assert "--trust-request-mm-kwargs" in replies.pop("PaddleX")[1]
+        assert {code for code, _ in replies.values()} == {200}, replies
+        assert "5163" in replies["Docling"][1]
         assert_closed(site, "cpu-1", "cpu")
         site.cli("plan", "--check")
         log = site.sh("cpu-1", "systemctl stop ocrfleet-cpu@0; journalctl --sync; journalctl -u ocrfleet-cpu@0")
