@@ -30,7 +30,10 @@ def previous_setting(service: str, releases: Collection[str], snapshot: Snapshot
     if any(tree and tree not in snapshot.trees for tree in (runtime, weights, cann)):
         return Problem("release", "host", f"its copy of the release {release.id} is damaged", remedy)
     hardware = ACCELERATORS[release.accelerator].hardware(snapshot.machine, list(installed.replicas))
-    return Setting(service, release, root, runtime, weights, installed.base_port, snapshot, hardware, cann)
+    others = [each for name, other in snapshot.services.items() if name != service for each in other.replicas.values()]
+    pipelines = sum(each.engine == "pipeline" for each in others)
+    port = installed.base_port
+    return Setting(service, release, root, runtime, weights, port, snapshot, hardware, cann, other_pipelines=pipelines)
 
 
 def plan_host(plan: Plan, fleet: Fleet, host: str, setting: Setting, waived: Collection[str]) -> Target | None:
