@@ -1,4 +1,4 @@
-"""From the campaign: a full disk in a deploy, a dead controller in a rollback, a dead host in a removal."""
+"""A slice of the campaign."""
 
 import pytest
 
@@ -8,5 +8,5 @@ pytestmark = pytest.mark.ci
 
 
 def test_a_slice_of_the_campaign():
-    seeds = [12, 16, 11]
-    assert sorted(campaign(seeds)) == sorted(seeds)
+    seeds = [4, 9, 11, 12, 13, 24]
+    assert sorted(each.seed for each in campaign(seeds) if each.passed) == sorted(seeds)

@@ -1,12 +1,19 @@
-"""The faults of the campaign. Each strikes one host, says whose requests it may cost, and is undone."""
+"""The faults that meet a run. Each strikes one host, says whose requests it may cost, and is undone."""
 
 import contextlib
 from dataclasses import dataclass
 
-SERVICE = "cuda"
+from tests.lab.trials.lane import SERVICE
+
 RESET = """
 table ip lab_cut {
     chain input { type filter hook input priority 0; tcp dport 22 reject with tcp reset; }
+}
+"""
+SILENCE = """
+table ip lab_cut {
+    chain input { type filter hook input priority 0; iif != lo drop; }
+    chain output { type filter hook output priority 0; oif != lo drop; }
 }
 """
 FILES = [
@@ -65,6 +72,13 @@ def stop_host(lab, host, process, choices):
 
 
 @contextlib.contextmanager
+def silence_host(lab, host, process, choices):
+    lab.run(host, "nft --file -", stdin=SILENCE)
+    yield Strike(f"silenced {host}", host)
+    lab.mend(host)
+
+
+@contextlib.contextmanager
 def fill_disk(lab, host, process, choices):
     # It goes on filling, so that what a write frees is gone before the next.
     filler = "while :; do cat /dev/zero >> /filler 2>/dev/null; sleep 0.2; done"
@@ -105,4 +119,14 @@ def corrupt_file(lab, host, process, choices):
     yield Strike(what, host, heals=False)
 
 
-FAULTS = [kill_controller, cut_link, freeze_link, stop_host, fill_disk, kill_engine, kill_proxy, corrupt_file]
+FAULTS = [
+    kill_controller,
+    cut_link,
+    freeze_link,
+    stop_host,
+    fill_disk,
+    kill_engine,
+    kill_proxy,
+    corrupt_file,
+    silence_host,
+]
