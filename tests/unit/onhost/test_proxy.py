@@ -82,6 +82,24 @@ def test_a_front_that_has_withdrawn_stays_out_when_the_pool_is_renamed(rig):
         assert {rig.post(GATEWAY).status_code for _ in range(10)} == {200}
 
 
+@pytest.mark.parametrize(
+    ("name", "line"), [(GATEWAY, "GET /v1/models"), ("ocr", "GET /health"), ("ocr", "GET /.ocrfleet/offers")]
+)
+def test_a_request_that_straddles_a_reload_is_served(rig, name, line):
+    rig.front(rig.replica()[0])
+    rig.gateway("ocr")
+    with socket.create_connection(("127.0.0.1", rig.ports[name]), 20) as client:
+        client.sendall(f"{line} HTTP/1.1\r\nHost: a\r\n".encode())
+        # Accepted after ours.
+        assert rig.post(name).status_code == 200
+        earlier = haproxy.Session(name)
+        rig.reload(name)
+        eventually(lambda: haproxy.parse_info(earlier.ask("show info"))["Stopping"] == "1")
+        earlier.close()
+        client.sendall(b"Authorization: Bearer right\r\n\r\n")
+        assert client.recv(4096).split(b"\r")[0].endswith(b" 200 OK")
+
+
 @pytest.fixture
 def watcher(rig, monkeypatch):
     monkeypatch.setattr(watch, "SILENT_SECONDS", 0)
