@@ -129,10 +129,13 @@ def reload(name: str) -> None:
 
 
 def fitted(config: str) -> str:
-    """Not every distribution builds HAProxy with its exporter, and 2.2 takes keepalive's times from the kernel."""
+    """Not every distribution builds HAProxy with its exporter."""
     build = system.attempt(["haproxy", "-vv"])[1]
     if "Proxy version 2.2." in build:
+        # It takes keepalive's times from the kernel.
         config = KEEPALIVE_TIMES.sub("", config)
+        # Debian 11's deadlocks when a front's answer raises maxconn while requests wait. They wait at fronts instead.
+        config = config.replace("weight 100 maxconn 1 ", "weight 100 ").replace("/offers?", "/offers?unlimited=1&")
     return config if EXPORTER in build else config.replace(f"use-service {EXPORTER}", "return status 200")
 
 

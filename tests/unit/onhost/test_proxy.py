@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from ocrfleet.onhost import base, haproxy, layout, pool, proxy, watch
+from ocrfleet.onhost import base, haproxy, layout, pool, proxy, system, watch
 from ocrfleet.onhost.layout import GATEWAY
 from ocrfleet.onhost.replica import OUT
 from tests.unit.onhost.rig import KEYS, eventually
@@ -100,6 +100,15 @@ def test_a_request_that_straddles_a_reload_is_served(rig, name, line):
         assert client.recv(4096).split(b"\r")[0].endswith(b" 200 OK")
 
 
+def test_a_gateway_on_haproxy_2_2_gets_weights_and_no_limits(rig, monkeypatch):
+    rig.front(rig.replica()[0])
+    monkeypatch.setattr(system, "attempt", lambda argv: (0, "HA-Proxy version 2.2.9-2+deb11u6"))
+    rig.gateway("ocr")
+    eventually(lambda: rig.member("ocr")["weight"] == "1")
+    assert rig.member("ocr")["slim"] == ""
+    assert "srvtcpka-" not in (haproxy.run_folder(GATEWAY) / "haproxy.cfg").read_text()
+
+
 @pytest.fixture
 def watcher(rig, monkeypatch):
     monkeypatch.setattr(watch, "SILENT_SECONDS", 0)
@@ -117,7 +126,7 @@ def test_only_silence_ends_what_waits_for_a_host(rig, watcher, reloaded):
     rig.gateway("ocr")
     rig.heard("ocr")
     waiting = [rig.hold(GATEWAY, engine), rig.hold(GATEWAY, engine), rig.threads.submit(rig.outcome, GATEWAY)]
-    eventually(lambda: haproxy.stats(GATEWAY)["pool-a/BACKEND"]["qcur"] == "1")
+    eventually(lambda: haproxy.stats(GATEWAY)["pool-a/BACKEND"]["scur"] == "3")
     watcher.tick()
     if reloaded:
         rig.reload(GATEWAY)
