@@ -19,7 +19,7 @@ Service:
   recipe: A name from `ocrfleet recipes`, or a path from this file.
   hosts: Names as ssh knows them. "atlas-[01:16]" is a range.
   devices: all, or a list of numbers. Each device gets one replica.
-  expose: front gives one port with the API key. direct gives a bare vLLM for each device, on ports from `port` upward.
+  expose: front gives one port for the host. direct gives each replica a port of its own, from `port` upward.
   gateway_port: The port on gateways, if not `port`.
   api_key: With false, clients need no key. The key itself never goes in this file.
   max_body_mb: The largest request, in MB.

@@ -99,8 +99,6 @@ def written_endpoints(site: Site, service: Service) -> Iterator[status.Row]:
 
 def endpoint_of(site: Site, row: status.Row) -> Endpoint:
     url, model = str(row["url"]), str(row["model"])
-    if site.services[str(row["service"])].expose == "direct":
-        return Endpoint(url, model)
     key = read_key(site)
     advice = f"The key came from {key_source(site)}." if key else f"Put the key in {key_path(site)} or {VARIABLE}."
     certificate = site.tls.cert if site.tls and site.tls.cert.is_file() else None

@@ -18,7 +18,7 @@ def site():
 def reads(site, folder, text):
     (folder / "page.png").write_bytes(picture(text))
     site.cli("ocr", "--service", "pages", folder / "page.png", "-o", folder / "out")
-    return (folder / "out" / "page.png.md").read_text().strip() != ""
+    return (folder / "out" / "page.png.md").read_text().strip() == text
 
 
 def test_one_run_deploys_all_three(site, tmp_path):

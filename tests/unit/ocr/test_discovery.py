@@ -45,7 +45,9 @@ def test_hosts_say_how_many_replicas_are_ready(write_site, monkeypatch):
     addresses = {name: {"address": f"127.0.0.{n}"} for n, name in enumerate(["h1", "h2", "gw"], 1)}
     write_site({"ocr": {**service("h1", 9000), "hosts": ["h1", "h2"]}}, hosts=addresses, gateways=["gw"])
     assert found() == ({"http://127.0.0.1:9000/v1": 2, "http://127.0.0.2:9000/v1": 1}, 3)
-    hosts["gw"] = Installation(proxies={"gateway": {**PROXY, "routes": {"ocr": {"port": 9000, "model": MODEL}}}})
+    hosts["gw"] = Installation(
+        proxies={"gateway": {**PROXY, "routes": {"ocr": {"members": {}, "port": 9000, "model": MODEL}}}}
+    )
     assert found() == ({"http://127.0.0.3:9000/v1": 3}, 3)
     hosts.clear()
     with pytest.raises(FleetError, match="Run ocrfleet deploy"):
@@ -58,7 +60,7 @@ def test_without_ssh_the_site_file_speaks(write_site):
     assert choose(None, None, None, None, "ocr").concurrency == 80
     write_site({"ocr": service("h", 9000, devices=[2, 5], expose="direct")})
     assert found() == ({"http://127.0.0.1:9000/v1": 1, "http://127.0.0.1:9001/v1": 1}, 2)
-    assert [each.key for each in choose(None, None, None, None, "ocr").target.endpoints] == [None, None]
+    assert [each.key for each in choose(None, None, None, None, "ocr").target.endpoints] == ["fleet-secret"] * 2
 
 
 def test_whole_pages_go_to_the_layout_service(write_site):
