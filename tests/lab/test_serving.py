@@ -4,6 +4,7 @@ import base64
 import contextlib
 import io
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -143,24 +144,35 @@ def test_a_host_that_missed_a_key_gets_no_request(site):
 def test_a_busy_pipeline_is_left_alone_and_recycled_only_when_it_is_done(site):
     add_service(site.lab, "layout", "paddleocr-vl-pipeline", ["atlas-1"], devices=[0], port=9000, vlm="atlas")
     with site.edit("layout") as service:
-        service["gate"] = {"timeout": 10, "burst": 0}
+        service["gate"] = {"timeout": 8, "burst": 0}
     site.deploy()
-    page, pdf = Image.open(io.BytesIO(picture("Order 5163 shipped"))), io.BytesIO()
-    page.save(pdf, "PDF", save_all=True, append_images=[page] * 29)
-    body = json.dumps({"file": base64.b64encode(pdf.getvalue()).decode(), "fileType": 0, "visualize": False}).encode()
+    page, url = Image.open(io.BytesIO(picture("Order 5163 shipped"))), site.endpoint("layout")["url"]
+
+    def parse(pages):
+        page.save(pdf := io.BytesIO(), "PDF", save_all=True, append_images=[page] * (pages - 1))
+        body = {"file": base64.b64encode(pdf.getvalue()).decode(), "fileType": 0, "visualize": False}
+        status, reply = send(url, site.key, json.dumps(body).encode(), "/layout-parsing", 600)
+        assert status == 200, reply
+        assert len(json.loads(reply)["result"]["layoutParsingResults"]) == pages
+
+    # As many pages as this machine parses in a minute.
+    began = time.monotonic()
+    parse(8)
+    pages = int(8 * 60 / (time.monotonic() - began))
 
     def live():
         return json.loads(site.sh("atlas-1", "cat /run/ocrfleet/layout/0.json"))
 
     start = live()["start"]
     with ThreadPoolExecutor() as threads:
-        reading = threads.submit(send, site.endpoint("layout")["url"], site.key, body, "/layout-parsing", 600)
-        eventually(lambda: live().get("stalled"))
+        reading = threads.submit(parse, pages)
+        eventually(lambda: live().get("stalled") or reading.done(), 120)
+        assert not reading.done(), (reading.result(), pages, live(), site.cli("logs", "-n", "60").stdout)
         path = "/var/lib/ocrfleet/services/layout/0/current/replica.json"
         settings = {**json.loads(site.sh("atlas-1", f"cat {path}")), "memory_cap": 100 << 20}
         site.sh("atlas-1", f"cat > {path}", stdin=json.dumps(settings))
         eventually(lambda: live().get("recycling"))
         assert not reading.done()
-        assert reading.result()[0] == 200
+        reading.result()
     eventually(lambda: live()["start"] != start and live()["stage"] == "in", 180)
     assert not live().get("strikes")
