@@ -156,9 +156,10 @@ def test_a_busy_pipeline_is_left_alone_and_recycled_only_when_it_is_done(site):
         assert len(json.loads(reply)["result"]["layoutParsingResults"]) == pages
 
     # As many pages as this machine parses in a minute.
+    parse(1)
     began = time.monotonic()
-    parse(8)
-    pages = int(8 * 60 / (time.monotonic() - began))
+    parse(50)
+    pages = int(50 * 60 / (time.monotonic() - began))
 
     def live():
         return json.loads(site.sh("atlas-1", "cat /run/ocrfleet/layout/0.json"))
@@ -167,7 +168,7 @@ def test_a_busy_pipeline_is_left_alone_and_recycled_only_when_it_is_done(site):
     with ThreadPoolExecutor() as threads:
         reading = threads.submit(parse, pages)
         eventually(lambda: live().get("stalled") or reading.done(), 120)
-        assert not reading.done(), (reading.result(), pages, live(), site.cli("logs", "-n", "60").stdout)
+        assert not reading.done(), f"{reading.result()} after {pages} pages: {live()}"
         path = "/var/lib/ocrfleet/services/layout/0/current/replica.json"
         settings = {**json.loads(site.sh("atlas-1", f"cat {path}")), "memory_cap": 100 << 20}
         site.sh("atlas-1", f"cat > {path}", stdin=json.dumps(settings))
