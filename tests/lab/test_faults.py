@@ -1,4 +1,4 @@
-"""A slice of the campaign."""
+"""From the campaign: a silent host, misreading cards, a second site, two controllers, edits, a killed controller."""
 
 import pytest
 
@@ -8,5 +8,5 @@ pytestmark = pytest.mark.ci
 
 
 def test_a_slice_of_the_campaign():
-    seeds = [4, 9, 11, 12, 13, 24]
+    seeds = [88, 9, 11, 12, 125, 16]
     assert sorted(each.seed for each in campaign(seeds) if each.passed) == sorted(seeds)
