@@ -27,9 +27,9 @@ def test_they_ask_for_the_fleets_key_and_follow_its_changes_with_no_restart():
         assert (statuses(old), statuses(None), statuses(None, None, "/health")) == ({200}, {401}, {200})
         assert statuses(old, path="/invocations") == {404}
         assert statuses(old, json.dumps({"prompt_embeds": "AAAA"}).encode(), "/v1/completions") == {400}
-        site.cli("key", "add")
+        site.cli("key", "add", "-y")
         assert site.key != old and statuses(site.key) == statuses(old) == {200}
-        site.cli("key", "retire")
+        site.cli("key", "retire", "-y")
         assert (statuses(site.key), statuses(old)) == ({200}, {401})
         assert site.starts() == starts
         site.cli("verify")
