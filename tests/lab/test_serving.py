@@ -155,11 +155,11 @@ def test_a_busy_pipeline_is_left_alone_and_recycled_only_when_it_is_done(site):
         assert status == 200, reply
         assert len(json.loads(reply)["result"]["layoutParsingResults"]) == pages
 
-    # As many pages as this machine parses in a minute.
+    # Enough pages to outlast several rounds of healing on this machine.
     parse(1)
     began = time.monotonic()
     parse(50)
-    pages = int(50 * 60 / (time.monotonic() - began))
+    pages = int(50 * 150 / (time.monotonic() - began))
 
     def live():
         return json.loads(site.sh("atlas-1", "cat /run/ocrfleet/layout/0.json"))
