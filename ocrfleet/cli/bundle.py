@@ -83,9 +83,10 @@ def _controller(arch: str | None, python: str | None) -> "Controller":
 
 
 def _private_files(site: Site) -> list[Path]:
-    from ocrfleet.rollout.key_file import key_path
+    from ocrfleet.rollout.key_file import key_path, pending_path
 
-    return [site.file, key_path(site), *filter(None, (site.ssh.key, site.tls.key if site.tls else None))]
+    secrets = key_path(site), pending_path(site), site.ssh.key, site.tls.key if site.tls else None
+    return [site.file, *filter(None, secrets)]
 
 
 def _check(file: Path, as_json: bool) -> None:
