@@ -119,6 +119,7 @@ Pipeline:
   layout_engine: What runs the layout model. auto is onnxruntime on aarch64.
   layout_model: The layout model's name.
   onnx_weights: The weights to use with onnxruntime.
+  memory_gb: The most GiB that one replica may use. With none, a host's pipelines share half of its memory.
   settings: Merged over PaddleX's configuration.
 Requires:
   arch: The processors that will do.

@@ -177,6 +177,8 @@ class Pipeline(Model):
     layout_engine: Literal["auto", "paddle", "onnxruntime"] = "auto"
     layout_model: values.Name = "PP-DocLayoutV2"
     onnx_weights: WeightsSource | None = None
+    # The most GiB that one replica may use. With none, the host's pipelines share half of its memory.
+    memory_gb: int | None = Field(default=None, ge=1, le=1 << 20)
     # Merged over the pipeline's configuration.
     settings: dict[str, JsonValue] = {}
 

@@ -68,6 +68,7 @@ class Release(Launchable):
         if not self.filter:
             fields.pop("filter", None)
             fields.pop("direct_key", None)
+            (fields.get("pipeline") or {}).pop("memory_gb", None)
         return fields
 
     @cached_property

@@ -59,6 +59,8 @@ class Setting:
     def memory_cap(self, replicas: int) -> int | None:
         if not self.release.pipeline or not self.release.filter:
             return None
+        if self.release.pipeline.memory_gb:
+            return self.release.pipeline.memory_gb << 30
         return pipeline_cap(self.snapshot.machine.memory_bytes, max(replicas, 1) + self.other_pipelines)
 
     def instances(self, chosen: list[int], usable: list[int]) -> dict[int, Instance]:

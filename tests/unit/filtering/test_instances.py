@@ -116,6 +116,11 @@ def test_a_hosts_pipelines_share_half_of_its_memory(tmp_path, recipe, where, wor
     assert not any(rollout.moves for rollout in fleet.plan(waive=["container"]).rollouts)
 
 
+def test_a_site_may_choose_the_cap(tmp_path):
+    fleet, _ = pipelines(tmp_path, "pipeline", 8 * GIB, pipeline={"memory_gb": 6})
+    assert f"MemoryMax={6 * GIB}\n" in fleet.texts[f"{fleet.replicas('a')[0].instance}/unit"]
+
+
 def test_other_pipelines_take_their_share_and_an_older_release_has_no_cap(tmp_path):
     fleet, _ = pipelines(tmp_path, "pipeline", 64 * GIB)
     setting = previous_setting("ocr", [fleet.replicas("a")[0].release], fleet.hosts["a"])
