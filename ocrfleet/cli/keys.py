@@ -1,14 +1,15 @@
 """key list, add and retire. None of them restarts an engine."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ocrfleet.cli.changes import use_gevent
+from ocrfleet.cli.changes import WaiveOption, use_gevent
 from ocrfleet.cli.output import JsonOption, YesOption, print_json, print_table
 from ocrfleet.core.errors import FleetError
 from ocrfleet.core.findings import Finding
+from ocrfleet.core.findings import checked_waivers
 from ocrfleet.core.keys import Keyring, key_hash
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Rotate API keys: add one, move the clients to it, retire the old one.", no_args_is_help=True)
 
 
-def key_run(decide: Callable[["Survey", Keyring], "KeyChange"]) -> "Run":
+def key_run(decide: Callable[["Survey", Keyring], "KeyChange"], waived: Collection[str] = ()) -> "Run":
     use_gevent()
     from ocrfleet.cli import engine
     from ocrfleet.config import load_fleet
@@ -39,7 +40,7 @@ def key_run(decide: Callable[["Survey", Keyring], "KeyChange"]) -> "Run":
     for host, snapshot in survey.snapshots.items():
         if snapshot.root:
             upkeep.plan_keys(plan, host, snapshot, change.keys)
-    run = Run(state, fleet, survey, plan)
+    run = Run(state, fleet, survey, plan, waived=waived)
     if pending := change.pending:
         # Before any host accepts the key, so that it is never one that nobody has.
         run.before = lambda: key_file.write_pending(fleet, pending)
@@ -71,7 +72,7 @@ def list_keys(json: JsonOption = False) -> None:
 
 
 @app.command()
-def add(yes: YesOption = False, json: JsonOption = False) -> None:
+def add(waive: WaiveOption = None, yes: YesOption = False, json: JsonOption = False) -> None:
     """Accept one more key: this controller's if the fleet lacks it, else a new one, which goes into the key file."""
 
     def decide(survey: "Survey", ring: Keyring) -> "KeyChange":
@@ -81,7 +82,7 @@ def add(yes: YesOption = False, json: JsonOption = False) -> None:
 
         return addition(survey, ring, new_key(), now())
 
-    run = key_run(decide)
+    run = key_run(decide, checked_waivers(waive or ()))
     from ocrfleet.cli import engine
 
     engine.carry_out(run, yes, json)

@@ -23,7 +23,7 @@ Service:
   gateway_port: The port on gateways, if not `port`.
   api_key: With false, clients need no key. The key itself never goes in this file.
   max_body_mb: The largest request, in MB.
-  media_domains: Hosts that image URLs may name. With none, only data URLs are read.
+  media_domains: Hosts that URLs in requests may name. With none, only data URLs are read.
   vlm: For a pipeline, the service that reads its blocks.
   golden: A folder of your own pages, which a canary must read no worse than the running release.
   waive: Preflight checks to skip.

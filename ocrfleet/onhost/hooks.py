@@ -16,6 +16,7 @@ from .replica import ASIDE, FAILED, IN, OUT, QUEUED, STARTING, Replica
 # How long an engine gets to obey SIGTERM.
 STOP_SECONDS = 30
 LONGEST_PAUSE_SECONDS = 300
+UNFILTERED = "the engine's server did not load the request filter"
 
 
 def engine_pid() -> int:
@@ -78,15 +79,17 @@ def prove(replica: Replica, settings: Json) -> str | None:
         raise HostError(f"the engine did not answer within start_timeout ({timeout} s)")
     if not is_alive(pid):
         raise HostError("the engine exited while starting")
-    if settings.get("filtered") and not gate.is_filtered(settings["port"]):
-        raise HostError("the engine's server did not load the request filter")
+    unfiltered = settings.get("filtered") and not gate.is_filtered(settings["port"])
+    # Behind a front, such an engine still has its key and its list of routes, and no setting could make it load one.
+    if unfiltered and settings["direct"]:
+        raise HostError(UNFILTERED)
     fault = gate.misreading(replica.live["instance"], settings, burst=True)
     if fault and settings["gate"]["mode"] == "enforce":
         raise HostError(fault)
     record = replica.last_switch
     if switch.is_open(record) and record["phase"] == "switching" and record.get("golden"):
         golden.examine(replica, settings, record["golden"])
-    return fault
+    return fault or (UNFILTERED if unfiltered else None)
 
 
 def admit(service: str, device: str) -> None:

@@ -76,15 +76,22 @@ def ready_services(found: Found, survey: Survey) -> set[str]:
     }
 
 
-def ready_routes(found: Found) -> dict[tuple[str, str], bool]:
-    """By gateway and service: whether a member's front has a ready replica, at the port that the gateway uses."""
+def ready_routes(found: Found, before: Found) -> dict[tuple[str, str], bool]:
+    """By gateway and service: whether a member's front has a ready replica, at the port that the gateway uses.
 
-    def serves(host: str, service: str, port: int) -> bool:
-        front = front_of(found[host], service) if host in found else None
+    One that does not answer us counts while the gateway reaches it, and gets no key that such a host would refuse.
+    """
+
+    def serves(gateway: str, host: str, service: str, port: int) -> bool:
+        if host not in found:
+            seen = before[gateway].proxies[GATEWAY].members if GATEWAY in before[gateway].proxies else {}
+            same_keys = client_ids(found[gateway].keys) <= client_ids(before[gateway].keys)
+            return same_keys and seen.get(f"{service}.{host}", "unknown") is None
+        front = front_of(found[host], service)
         return bool(front and port in front.ports and offers(found[host], service))
 
     return {
-        (gateway, service): any(serves(host, service, each["port"]) for host, each in route["members"].items())
+        (gateway, service): any(serves(gateway, host, service, each["port"]) for host, each in route["members"].items())
         for gateway, installation in found.items()
         for service, route in routes_of(installation).items()
     }
@@ -95,10 +102,10 @@ def emptied_services(plan: Plan, before: Found, later: Found, survey: Survey) ->
 
     def emptied(rest: Found) -> dict[str, str]:
         was, will = {**rest, **before}, {**rest, **later}
-        routed = ready_routes(was)
+        routed = ready_routes(was, was)
         lacks = {
             service: f"no ready replica behind {gateway}"
-            for (gateway, service), ready in ready_routes(will).items()
+            for (gateway, service), ready in ready_routes(will, was).items()
             if routed.get((gateway, service)) and not ready
         }
         lacks |= dict.fromkeys(sorted(ready_services(was, survey) - ready_services(will, survey)), "no ready replica")

@@ -1,4 +1,4 @@
-"""The hooks' side: they send the host's key, and let in no engine that runs without its filter."""
+"""The hooks' side: they send the host's key, and notice an engine that runs without its filter."""
 
 import json
 import os
@@ -32,10 +32,15 @@ def serve(filtered, monkeypatch, tmp_path):
         server.shutdown()
 
 
-def test_an_engine_that_did_not_load_the_filter_is_not_admitted(serve):
+def test_an_engine_with_no_filter_is_refused_where_no_front_guards_it_and_else_warned_of(serve, monkeypatch):
     assert gate.is_filtered(serve(True))
     with pytest.raises(HostError, match="did not load the request filter"):
-        hooks.prove(None, {"port": serve(False), "start_timeout": 30, "filtered": True})
+        hooks.prove(None, {"port": serve(False), "start_timeout": 30, "filtered": True, "direct": True})
+    monkeypatch.setattr(gate, "misreading", lambda *_, **__: None)
+    replica = SimpleNamespace(live={"instance": ""}, last_switch={})
+    for loaded, warning in ((True, None), (False, hooks.UNFILTERED)):
+        settings = {"port": serve(loaded), "start_timeout": 30, "filtered": True, "direct": False}
+        assert hooks.prove(replica, settings) == warning
 
 
 def test_the_gate_and_bench_send_the_hosts_key(serve):

@@ -165,6 +165,16 @@ def test_a_retired_key_is_named_and_gateways_change_keys_after_fronts(fleet):
     assert [name for name, _ in steps(plan)] == ["a", "b", "g"] and ("g", Phase.GATEWAY_KEYS) in plan.calls
 
 
+@pytest.mark.parametrize(("away", "stopped"), [("a", False), ("ab", True)])
+def test_a_gateway_gets_no_key_that_all_its_members_would_refuse(fleet, away, stopped):
+    fleet.hosts["g"].proxies["gateway"].members = {"ocr.a": None, "ocr.b": None}
+    fleet.unreachable = set(away)
+    survey, plan = fleet.survey(), Plan()
+    for name, snapshot in survey.snapshots.items():
+        upkeep.plan_keys(plan, name, snapshot, KEYS.adding("next", "2026-02-01"))
+    assert checks(fleet.judged(plan, survey)) == ([("ocr", "floor")] if stopped else [])
+
+
 def test_a_plan_does_not_name_the_key_that_its_run_makes(fleet):
     keys = KeySet().adding("made now", "2026-02-01")
     plan = Plan(made_keys={keys.keys[0].sha256})
