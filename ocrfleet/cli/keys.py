@@ -8,8 +8,7 @@ import typer
 from ocrfleet.cli.changes import WaiveOption, use_gevent
 from ocrfleet.cli.output import JsonOption, YesOption, print_json, print_table
 from ocrfleet.core.errors import FleetError
-from ocrfleet.core.findings import Finding
-from ocrfleet.core.findings import checked_waivers
+from ocrfleet.core.findings import Finding, checked_waivers
 from ocrfleet.core.keys import Keyring, key_hash
 
 if TYPE_CHECKING:
