@@ -9,10 +9,12 @@ import time
 from pathlib import Path
 
 from ocrfleet.core.collector import collect_seldom
+from ocrfleet.core.paths import faults_of
 from ocrfleet.core.snapshot import Snapshot
 from ocrfleet.plan.deploy import DeployPlanner
 from ocrfleet.plan.describe import as_text
 from ocrfleet.plan.model import Survey
+from ocrfleet.plan.outcome import judge
 from ocrfleet.plan.proxies import Certificate
 from tests.unit import fake_fleet
 from tests.unit.fake_fleet import KEYS, FakeFleet, service
@@ -50,6 +52,8 @@ def plan_from(site, probes):
     planner = DeployPlanner(site, Survey(snapshots, {}, ["ocr"], str), (), Certificate())
     planner.preflight()
     planner.complete(Artifacts(), KEYS)
+    judge(planner.plan, site, planner.survey, ())
+    faults_of(snapshots, ())
     as_text(planner.plan)
     return planner.plan
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ocrfleet.core.keys import KeySet
-from ocrfleet.core.snapshot import Installation, InstalledService, Proxy, Replica
+from ocrfleet.core.snapshot import Installation, Proxy, Replica
 from ocrfleet.onhost.files import sha256
 from ocrfleet.plan.model import Call, Move, Phase, Plan
 
@@ -42,14 +42,16 @@ def carry_out(host: Installation, call: Call) -> None:
 
 def after(plan: Plan, found: Mapping[str, Installation]) -> dict[str, Installation]:
     def copied(host: Installation) -> Installation:
-        services = {name: InstalledService(replicas=dict(each.replicas)) for name, each in host.services.items()}
+        services = {
+            name: each.model_copy(update={"replicas": dict(each.replicas)}) for name, each in host.services.items()
+        }
         return Installation(keys=host.keys, certificate=host.certificate, proxies=dict(host.proxies), services=services)
 
     hosts = {name: copied(each) for name, each in found.items()}
     for rollout in plan.rollouts:
         for move in rollout.moves.values():
-            replicas = hosts[move.host].services.setdefault(rollout.service, InstalledService()).replicas
-            replicas[move.device] = switched(replicas.get(move.device), move)
+            installed = hosts[move.host].services[rollout.service] = hosts[move.host].service(rollout.service)
+            installed.replicas[move.device] = switched(installed.replicas.get(move.device), move)
     for phase in Phase:
         for name, host in hosts.items():
             for call in plan.calls.get((name, phase), ()):

@@ -110,6 +110,12 @@ def test_the_upgraded_fleet_is_verified_and_a_second_run_changes_nothing(site, o
     assert site.starts() == starts
 
 
+def test_the_released_commit_refuses_the_upgraded_hosts(site, old):
+    starts = site.starts()
+    assert "written by a newer ocrfleet" in released_cli(site.lab.checkout, "deploy", "-y", env=site.env, code=1).text
+    assert site.starts() == starts
+
+
 def test_it_rolls_back_to_the_old_release_and_loses_nothing(site, old):
     with lossless(site, "cuda", clients=4) as load, lossless(site, "steady", clients=4):
         site.cli("rollback", "-y", "--service", "cuda")
