@@ -178,12 +178,12 @@ class Traffic:
         if not all(host in self.survey.snapshots for host in service.hosts):
             names |= {name for front in fronts for name in front.names}
         running = {each.model for host in installed for each in host.replicas.values() if each.model}
-        for old in sorted(running - set(names_of(own))):
+        for old in sorted(running & names - set(names_of(own))):
             self.plan.notes.append(
                 f'{service.name} answers to both "{old}" and "{own.model}". The old name ends when its release is no '
                 f"longer kept, which is {self.site.rollout.keep - 1} releases after this one"
             )
-        return sorted(names | running)
+        return sorted(names)
 
     def plan_front(self, fit: Fit, names: list[str], users_follow: bool) -> None:
         service, snapshot = fit.service, fit.snapshot

@@ -156,6 +156,12 @@ def test_an_old_model_name_works_as_long_as_its_release_is_kept(fleet):
     assert not fleet.plan().changes
 
 
+def test_the_name_of_a_release_that_never_completed_ends_with_the_run_that_replaces_it(fleet):
+    change(fleet, serve={"served-model-name": "tried"}).deploy(limit="a")
+    assert 'the model name "tried" ends with this run' in as_text(change(fleet).deploy())
+    assert not fleet.plan().changes
+
+
 def test_a_retired_key_is_named_and_gateways_change_keys_after_fronts(fleet):
     survey, plan = fleet.survey(), Plan()
     both = KEYS.adding("next", "2026-02-01")
