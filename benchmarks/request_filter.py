@@ -16,7 +16,7 @@ import types
 from PIL import Image, ImageChops
 
 from ocrfleet.bench.drawing import drawn_page
-from ocrfleet.reading.documents import Rendering
+from ocrfleet.reading.pages import Rendering
 from tests.lab.harness import Site, chat_body, running_lab, send
 
 INSTANCE = "/var/lib/ocrfleet/services/cpu/0/current"

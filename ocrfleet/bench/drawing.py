@@ -5,7 +5,7 @@ import random
 
 from PIL import Image, ImageDraw, ImageFont
 
-from ocrfleet.reading.documents import Page, Rendering
+from ocrfleet.reading.pages import Page, Rendering
 
 A4_INCHES = (8.27, 11.69)
 SUBJECTS = (

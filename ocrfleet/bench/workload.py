@@ -12,7 +12,8 @@ from ocrfleet.core.status import CHAT_ROUTE, PIPELINE_ROUTE
 from ocrfleet.onhost.audit import now
 from ocrfleet.onhost.measuring import FRESH
 from ocrfleet.reading.bodies import chat_body, layout_body
-from ocrfleet.reading.documents import Page, Rendering, Source, find, open_document
+from ocrfleet.reading.finding import Source, find, open_source
+from ocrfleet.reading.pages import Page, Rendering
 
 MOST_CLIENTS = 1024
 # Each host gets them over SSH, and keeps them in memory.
@@ -64,7 +65,7 @@ class Pages:
         rendering, pages = Rendering.of(service.ask), []
         try:
             for source, index in self.chosen:
-                with open_document(source, rendering) as document:
+                with open_source(source, rendering) as document:
                     pages.append(document.page(index))
                 if sum(len(page.image) for page in pages) > MOST_BYTES:
                     raise FleetError(f"The pages take more than {MOST_BYTES >> 20} MiB. Pass a smaller --pages.")
@@ -84,7 +85,7 @@ def choose_pages(paths: list[str], most: int) -> Pages:
     sources, everything = find(paths), []
     try:
         for source in (sources[index] for index in spread(len(sources), most)):
-            with open_document(source, Rendering(72, None)) as document:
+            with open_source(source, Rendering(72, None)) as document:
                 everything += [(source, index) for index in range(len(document))]
     except FleetError as error:
         raise InputError(str(error)) from None

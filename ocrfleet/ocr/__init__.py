@@ -11,11 +11,11 @@ from ocrfleet.core.errors import FleetError, InputError
 from ocrfleet.ocr.batch import Batch
 from ocrfleet.ocr.choosing import choose
 from ocrfleet.ocr.job import Job
-from ocrfleet.ocr.pool import Pool
 from ocrfleet.ocr.results import DocumentResult, Result
 from ocrfleet.ocr.store import Store
 from ocrfleet.reading.client import Client
-from ocrfleet.reading.documents import find
+from ocrfleet.reading.finding import find
+from ocrfleet.reading.pool import Pool
 
 __all__ = ["DocumentResult", "FleetError", "InputError", "Result", "read_documents"]
 

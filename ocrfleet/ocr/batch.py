@@ -11,10 +11,11 @@ from functools import partial
 
 from ocrfleet.core.throttle import PROGRESS_SECONDS, Throttle
 from ocrfleet.ocr.job import Job
-from ocrfleet.ocr.pool import Pool, Stopped
 from ocrfleet.ocr.results import DocumentResult, Result
 from ocrfleet.reading.client import PageRefused
-from ocrfleet.reading.documents import DocumentError, Page, Source
+from ocrfleet.reading.finding import Source
+from ocrfleet.reading.pages import DocumentError, Page
+from ocrfleet.reading.pool import Pool, Stopped
 
 # Each may hold a whole decoded page.
 RENDERERS = min(os.cpu_count() or 1, 8)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from PIL import Image, ImageDraw, ImageFont
 
-from ocrfleet.reading.documents import Page
+from ocrfleet.reading.pages import Page
 from ocrfleet.reading.replies import Block
 
 COLOURS = ("#c1121f", "#0b6e4f", "#1d4ed8", "#b45309", "#7e22ce", "#0e7490", "#be185d")

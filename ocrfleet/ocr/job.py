@@ -14,7 +14,8 @@ from ocrfleet.ocr.output import Output
 from ocrfleet.ocr.results import DocumentResult
 from ocrfleet.ocr.store import Json, Known, Store
 from ocrfleet.reading.client import Reading
-from ocrfleet.reading.documents import DocumentError, Page, Rendering, Source, open_document
+from ocrfleet.reading.finding import Source, open_source
+from ocrfleet.reading.pages import DocumentError, Page, Rendering
 
 
 class Job:
@@ -38,7 +39,7 @@ class Job:
             known = None
         have = store.numbers(source.name) if known else set()
         if not known or len(have) < known.pages:
-            opening = open_document(source, Rendering.of(choice.ask))
+            opening = open_source(source, Rendering.of(choice.ask))
             self._document = self._file.enter_context(opening)
             known = Known(path, fingerprint, settings, len(self._document))
             store.put_document(source.name, known, keep_pages=bool(have))

@@ -15,7 +15,7 @@ from ocrfleet.core.errors import FleetError
 from ocrfleet.ocr.drawing import annotated
 from ocrfleet.ocr.store import Json, Store
 from ocrfleet.reading.client import Reading
-from ocrfleet.reading.documents import Page
+from ocrfleet.reading.pages import Page
 
 FORMAT = 1
 FLAGS = ("looping", "cut_off")

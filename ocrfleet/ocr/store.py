@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ocrfleet.core.errors import FleetError, InputError
-from ocrfleet.ocr.pool import Stopped
+from ocrfleet.reading.pool import Stopped
 
 FORMAT = 1
 FOLDER = ".ocrfleet"

@@ -13,8 +13,8 @@ import httpx
 from ocrfleet.core.recipe import Ask
 from ocrfleet.core.status import CHAT_ROUTE
 from ocrfleet.reading.bodies import chat_body, layout_body
-from ocrfleet.reading.documents import Page
 from ocrfleet.reading.endpoint import Endpoint
+from ocrfleet.reading.pages import Page
 from ocrfleet.reading.replies import (
     EndpointRefused,
     PageRefused,

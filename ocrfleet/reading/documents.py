@@ -1,18 +1,13 @@
-"""Find documents, open them, and get their pages as images."""
+"""A file's pages as images."""
 
-import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from typing import IO
 
-from ocrfleet.reading import web
-from ocrfleet.reading.finding import Source, blaming, find, opened
 from ocrfleet.reading.formats import HEAD_BYTES, READABLE, format_of
 from ocrfleet.reading.images import Picture, Tiff
-from ocrfleet.reading.pages import DocumentError, Page, Rendering, Unreadable
+from ocrfleet.reading.pages import Page, Rendering, Unreadable, blaming
 from ocrfleet.reading.pdfs import Pdf
-
-__all__ = ["Document", "DocumentError", "Page", "Rendering", "Source", "find", "open_document"]
 
 
 class Document:
@@ -31,6 +26,10 @@ class Document:
         with blaming(f"{self._origin}, page {index + 1}" if len(self) > 1 else self._origin):
             return self._pages.page(index)
 
+    def slices(self, index: int) -> tuple[Page, ...]:
+        """The page as it is put to a model, from top to bottom."""
+        return (self.page(index),)
+
 
 def _pages(file: IO[bytes], rendering: Rendering) -> Pdf | Tiff | Picture:
     head = file.read(HEAD_BYTES)
@@ -46,15 +45,9 @@ def _pages(file: IO[bytes], rendering: Rendering) -> Pdf | Tiff | Picture:
 
 
 @contextmanager
-def open_document(source: Source, rendering: Rendering) -> Iterator[Document]:
-    """Opening, and each page, may raise DocumentError."""
-    with ExitStack() as stack:
-        with blaming(source.origin):
-            file: IO[bytes]
-            if isinstance(source.location, str):
-                file = stack.enter_context(tempfile.TemporaryFile(prefix="ocrfleet-"))
-                web.download(source.location, file)
-            else:
-                file = stack.enter_context(opened(source.location))
-            pages = stack.enter_context(closing(_pages(file, rendering)))
-        yield Document(source.origin, pages)
+def open_document(file: IO[bytes], origin: str, rendering: Rendering) -> Iterator[Document]:
+    """Opening, and each page, may raise DocumentError, whose message starts with `origin`."""
+    with blaming(origin):
+        pages = _pages(file, rendering)
+    with closing(pages):
+        yield Document(origin, pages)

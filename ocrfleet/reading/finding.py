@@ -3,9 +3,10 @@
 import hashlib
 import os
 import re
+import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
@@ -14,24 +15,15 @@ from urllib.parse import unquote, urlsplit
 from ocrfleet.core.errors import InputError
 from ocrfleet.core.printable import escaped
 from ocrfleet.reading import web
+from ocrfleet.reading.documents import Document, open_document
 from ocrfleet.reading.formats import HEAD_BYTES, READABLE, format_of
 from ocrfleet.reading.names import distinct, tagged
-from ocrfleet.reading.pages import DocumentError, Unreadable
+from ocrfleet.reading.pages import Rendering, Unreadable, blaming
 
 # These count whatever they hold, so that a damaged scan, or one in a format that we lack, is named and not lost.
 _EXTENSIONS = {".pdf", ".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff", ".heic", ".heif", ".avif", ".jp2"}
 # Where Windows, macOS's zip and Synology keep deleted files and thumbnails.
 _LITTER = {"thumbs.db", "$recycle.bin", "system volume information", "__macosx", "@eadir"}
-
-
-@contextmanager
-def blaming(origin: str) -> Iterator[None]:
-    try:
-        yield
-    except Unreadable as error:
-        raise DocumentError(f"{origin}: {error}.") from None
-    except OSError as error:
-        raise DocumentError(f"{origin}: cannot read it: {error.strerror or error}.") from None
 
 
 def opened(path: Path) -> IO[bytes]:
@@ -62,6 +54,19 @@ class Source:
                 file.seek(status.st_size // 2)
                 digest.update(file.read(2**16))
                 return f"{status.st_size}-{status.st_mtime_ns}-{digest.hexdigest()[:16]}"
+
+
+@contextmanager
+def open_source(source: Source, rendering: Rendering) -> Iterator[Document]:
+    with ExitStack() as stack:
+        with blaming(source.origin):
+            file: IO[bytes]
+            if isinstance(source.location, str):
+                file = stack.enter_context(tempfile.TemporaryFile(prefix="ocrfleet-"))
+                web.download(source.location, file)
+            else:
+                file = stack.enter_context(opened(source.location))
+        yield stack.enter_context(open_document(file, source.origin, rendering))
 
 
 def _natural(path: Path) -> tuple[list[str | int], str]:

@@ -2,12 +2,18 @@
 
 import io
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from PIL import Image
 
 from ocrfleet.core.errors import FleetError
-from ocrfleet.core.recipe import Ask
+
+# The processes that draw pages start faster without pydantic.
+if TYPE_CHECKING:
+    from ocrfleet.core.recipe import Ask
 
 # A3 at 600 dpi is 70 million. Pillow, which the servers decode with too, objects from 89 million.
 MAX_PIXELS = 80_000_000
@@ -23,6 +29,16 @@ class Unreadable(Exception):
     """The cause alone, from code that does not know the document's name."""
 
 
+@contextmanager
+def blaming(origin: str) -> Iterator[None]:
+    try:
+        yield
+    except Unreadable as error:
+        raise DocumentError(f"{origin}: {error}.") from None
+    except OSError as error:
+        raise DocumentError(f"{origin}: cannot read it: {error.strerror or error}.") from None
+
+
 @dataclass(frozen=True)
 class Rendering:
     """`dpi` applies to PDFs. Any page is scaled down, never up, to `longest_side`."""
@@ -31,7 +47,7 @@ class Rendering:
     longest_side: int | None
 
     @classmethod
-    def of(cls, ask: Ask) -> "Rendering":
+    def of(cls, ask: "Ask") -> "Rendering":
         return cls(ask.dpi, ask.longest_side)
 
     def shrinkage(self, width: float, height: float) -> float:
@@ -40,9 +56,17 @@ class Rendering:
 
 @dataclass(frozen=True)
 class Page:
+    """A page, or one slice of a long one."""
+
     image: bytes = field(repr=False)
     mime: str
     size: tuple[int, int]
+    # How many pixels of the page lie above this slice.
+    top: int = 0
+    # False for blank paper, of which an empty reading is right.
+    has_ink: bool = True
+    # What a viewer would show and the image lacks, and how to mend that.
+    lacks: str | None = None
 
 
 def check_size(width: int, height: int, remedy: str = "Scale it down, or split it") -> None:

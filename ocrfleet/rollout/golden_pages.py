@@ -8,7 +8,8 @@ from ocrfleet.core.site import Service
 from ocrfleet.core.sizes import size
 from ocrfleet.core.text import encoding_of, unix_lines
 from ocrfleet.onhost.layout import Json
-from ocrfleet.reading.documents import DocumentError, Rendering, find, open_document
+from ocrfleet.reading.finding import find, open_source
+from ocrfleet.reading.pages import DocumentError, Rendering
 
 # Each is read several times in every rollout, and they lie in the canary's memory.
 MAX_PAGES, MAX_BYTES = 100, 100_000_000
@@ -58,7 +59,7 @@ def load_golden(service: Service) -> list[Json]:
     pages: list[Json] = []
     try:
         for source in find([str(folder)]):
-            with open_document(source, Rendering.of(service.ask)) as document:
+            with open_source(source, Rendering.of(service.ask)) as document:
                 file = Path(source.location)
                 for index, expected in enumerate(expected_texts(file, len(document))):
                     name = file.name if len(document) == 1 else f"{file.name}, page {index + 1}"

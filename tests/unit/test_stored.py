@@ -24,7 +24,7 @@ from ocrfleet.onhost.errors import HostError
 from ocrfleet.onhost.layout import HOST_FORMAT
 from ocrfleet.plan.model import Survey
 from ocrfleet.plan.rollback import plan_rollback, previous_setting
-from ocrfleet.reading.documents import find
+from ocrfleet.reading.finding import find
 
 STORED = Path(__file__).parents[1] / "stored/v1"
 ROOT, STATE = "/opt/ocrfleet", "/var/lib/ocrfleet"

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from ocrfleet.bench.workload import body_of
 from ocrfleet.config import load_site
 from ocrfleet.onhost import gate
-from ocrfleet.reading.documents import Page
+from ocrfleet.reading.pages import Page
 from tests.unit.fake_fleet import FakeFleet, service
 from tests.unit.filtering.samples import DATA, chat, harmful, image, of_clients, text
 

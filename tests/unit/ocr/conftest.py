@@ -1,7 +1,8 @@
 import pytest
 import yaml
 
-from ocrfleet.ocr import discovery, pool
+from ocrfleet.ocr import discovery
+from ocrfleet.reading import pool
 from tests.unit.ocr.stand_in import StandIn
 
 

@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from ocrfleet.core.errors import FleetError, InputError
-from ocrfleet.ocr import pool, read_documents
+from ocrfleet.ocr import read_documents
 from ocrfleet.ocr.job import Job
+from ocrfleet.reading import pool
 from tests.unit.ocr.stand_in import chat, refusal, write
 
 

@@ -12,7 +12,8 @@ from PIL import Image
 
 from ocrfleet.core.errors import InputError
 from ocrfleet.reading import web
-from ocrfleet.reading.documents import DocumentError, Rendering, find, open_document
+from ocrfleet.reading.finding import find, open_source
+from ocrfleet.reading.pages import DocumentError, Rendering
 
 
 def png(colour="red"):
@@ -38,7 +39,7 @@ def names(*inputs, **options):
 
 
 def first_page(source):
-    with open_document(source, Rendering(72, None)) as document:
+    with open_source(source, Rendering(72, None)) as document:
         return document.page(0).image
 
 

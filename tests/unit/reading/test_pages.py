@@ -13,7 +13,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from PIL import Image, ImageChops, ImageOps, TiffImagePlugin
 
-from ocrfleet.reading.documents import DocumentError, Rendering, find, open_document
+from ocrfleet.reading.finding import find, open_source
+from ocrfleet.reading.pages import DocumentError, Rendering
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:PIL")
 
@@ -60,7 +61,7 @@ def read(tmp_path):
     def read(data, rendering=AS_IT_IS):
         # The extension is wrong for most of them.
         (tmp_path / "扫描.JPG").write_bytes(data)
-        with open_document(find([str(tmp_path)])[0], rendering) as document:
+        with open_source(find([str(tmp_path)])[0], rendering) as document:
             return [document.page(index) for index in range(len(document))]
 
     return read
@@ -271,7 +272,7 @@ def test_threads_get_the_pages_that_they_ask_for(tmp_path, kind):
     first, *rest = (sheet(colour=(shade, shade, shade)) for shade in range(0, 240, 12))
     first.save(tmp_path / "a", kind, save_all=True, append_images=rest)
     (source,) = find([str(tmp_path)])
-    with open_document(source, AS_IT_IS) as one, open_document(source, AS_IT_IS) as two, ThreadPoolExecutor(8) as pool:
+    with open_source(source, AS_IT_IS) as one, open_source(source, AS_IT_IS) as two, ThreadPoolExecutor(8) as pool:
         asked = random.Random(0).choices([(each, index) for each in (one, two) for index in range(20)], k=200)
         for (_, index), page in zip(asked, pool.map(lambda ask: ask[0].page(ask[1]), asked), strict=True):
             assert_quarters(page, (index * 12,) * 3)
@@ -279,8 +280,10 @@ def test_threads_get_the_pages_that_they_ask_for(tmp_path, kind):
 
 PEAKS = """
 import re, sys
-from ocrfleet.reading.documents import Rendering, find, open_document
-with open_document(find(sys.argv[1:])[0], Rendering(72, 50)) as document:
+from ocrfleet.reading.pages import Rendering
+from ocrfleet.reading.finding import find
+from ocrfleet.reading.finding import open_source
+with open_source(find(sys.argv[1:])[0], Rendering(72, 50)) as document:
     for index in range(len(document)):
         document.page(index)
         print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])

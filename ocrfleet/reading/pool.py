@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ocrfleet.core.errors import FleetError
 from ocrfleet.reading.client import Client, EndpointRefused, PageRefused, Reading, TryAgain, Unavailable
-from ocrfleet.reading.documents import Page
+from ocrfleet.reading.pages import Page
 from ocrfleet.reading.replies import Unreachable
 
 # A page may be what kills the engines, so it reaches only so many.
