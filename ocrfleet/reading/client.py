@@ -7,12 +7,13 @@ import re
 import time
 import uuid
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import httpx
 
 from ocrfleet.core.recipe import Ask
 from ocrfleet.core.status import CHAT_ROUTE
-from ocrfleet.reading.bodies import chat_body, layout_body
+from ocrfleet.reading.bodies import AS_GIVEN, Sampling, chat_body, layout_body
 from ocrfleet.reading.endpoint import Endpoint
 from ocrfleet.reading.pages import Page
 from ocrfleet.reading.replies import (
@@ -36,6 +37,8 @@ CHUNK = 48 << 10
 NO_ROOM = re.compile(r"max_tokens|max_completion_tokens|context length|max_model_len")
 MISSHAPEN = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 CHECK_SECONDS = 15
+SERVED_BY, AVOID = "x-ocrfleet-served-by", "x-ocrfleet-avoid"
+TOKEN = re.compile(r"[!-~]{1,200}")
 
 
 class Client:
@@ -45,16 +48,26 @@ class Client:
         self.endpoint, self.ask, self.prompt, self.timeout = endpoint, ask, prompt, timeout
         # A page of this many pixels left less of the model's context than max_tokens.
         self._crowding = math.inf
+        # It is no field of OpenAI's.
+        self._takes_penalty = True
 
-    def read(self, page: Page) -> Reading:
+    def read(self, page: Page, sampling: Sampling = AS_GIVEN, avoid: str | None = None) -> Reading:
+        """`avoid` is the `served_by` of an earlier reading from this endpoint."""
         began = time.monotonic()
-        if self.endpoint.is_pipeline:
-            response, parse = self._post("", layout_body(IMAGE), page), layout_reading
-        else:
-            response, parse = self._chat(page), chat_reading
+        headers = {AVOID: avoid} if avoid else {}
+        plain = replace(sampling, penalty=None) if sampling.penalty else sampling
+        sampling = sampling if self._takes_penalty else plain
+        response = self._ask(page, sampling, headers)
+        if sampling.penalty and response.status_code in (400, 422):
+            response = self._ask(page, plain, headers)
+            self._takes_penalty = self._takes_penalty and not response.is_success
         _raise_for_status(self.endpoint, response)
+        seconds, replica = time.monotonic() - began, TOKEN.fullmatch(response.headers.get(SERVED_BY, ""))
+        parse = layout_reading if self.endpoint.is_pipeline else chat_reading
         try:
-            return parse(response.json(), time.monotonic() - began)
+            return replace(
+                parse(response.json(), page.has_ink), seconds=seconds, served_by=replica[0] if replica else None
+            )
         except MISSHAPEN:
             said = complaint(response.content, self.endpoint.key)
             raise TryAgain(f"{self.endpoint.url} answered with something other than a reading: {said}") from None
@@ -69,24 +82,27 @@ class Client:
         elif (models := served_models(endpoint)) and endpoint.model not in models:
             raise EndpointRefused(f"{endpoint.url} has no model {endpoint.model}. It has {', '.join(models)}.")
 
-    def _chat(self, page: Page) -> httpx.Response:
-        body = chat_body(self.endpoint.model, self.ask, self.prompt, page.mime, IMAGE)
+    def _ask(self, page: Page, sampling: Sampling, headers: Mapping[str, str]) -> httpx.Response:
+        fields = sampling.fields(self.ask, self.endpoint.is_pipeline)
+        if self.endpoint.is_pipeline:
+            return self._post("", {**layout_body(IMAGE), **fields}, page, headers)
+        body = {**chat_body(self.endpoint.model, self.ask, self.prompt, page.mime, IMAGE), **fields}
         pixels = math.prod(page.size)
         if not self.ask.max_tokens or pixels >= self._crowding:
-            return self._post(CHAT_ROUTE, body, page)
-        response = self._post(CHAT_ROUTE, {**body, "max_tokens": self.ask.max_tokens}, page)
+            return self._post(CHAT_ROUTE, body, page, headers)
+        response = self._post(CHAT_ROUTE, {**body, "max_tokens": self.ask.max_tokens}, page, headers)
         if response.status_code == 400 and NO_ROOM.search(response.text):
             # With no limit the server takes what is left, which is less.
-            response = self._post(CHAT_ROUTE, body, page)
+            response = self._post(CHAT_ROUTE, body, page, headers)
             if response.is_success:
                 self._crowding = min(self._crowding, pixels)
         return response
 
-    def _post(self, route: str, body: Mapping[str, object], page: Page) -> httpx.Response:
+    def _post(self, route: str, body: Mapping[str, object], page: Page, headers: Mapping[str, str]) -> httpx.Response:
         """The image is encoded as it is sent, so that a request in flight holds no copy of it."""
         head, tail = json.dumps(body).encode().split(IMAGE.encode())
         length = len(head) + math.ceil(len(page.image) / 3) * 4 + len(tail)
-        return self.endpoint.send(route, self.timeout, _pieces(head, page.image, tail), length)
+        return self.endpoint.send(route, self.timeout, _pieces(head, page.image, tail), length, headers)
 
 
 def served_models(endpoint: Endpoint) -> list[str]:

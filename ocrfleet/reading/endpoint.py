@@ -2,7 +2,7 @@
 
 import socket
 import ssl
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -41,9 +41,16 @@ class Endpoint:
     def is_pipeline(self) -> bool:
         return self.url.endswith(PIPELINE_ROUTE)
 
-    def send(self, route: str, timeout: float, body: Iterable[bytes] | None = None, length: int = 0) -> httpx.Response:
+    def send(
+        self,
+        route: str,
+        timeout: float,
+        body: Iterable[bytes] | None = None,
+        length: int = 0,
+        more: Mapping[str, str] | None = None,
+    ) -> httpx.Response:
         """On a connection of its own, as our proxies want it. No proxy variable and no redirect diverts it."""
-        headers = {"Connection": "close"}
+        headers = {"Connection": "close", **(more or {})}
         if self.key:
             headers["Authorization"] = f"Bearer {self.key}"
         if body is not None:

@@ -4,16 +4,20 @@ import random
 import threading
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ocrfleet.core.errors import FleetError
+from ocrfleet.reading.bodies import AS_GIVEN, Sampling
 from ocrfleet.reading.client import Client, EndpointRefused, PageRefused, Reading, TryAgain, Unavailable
+from ocrfleet.reading.judging import ABORTED, EMPTY, NOISE
 from ocrfleet.reading.pages import Page
 from ocrfleet.reading.replies import Unreachable
 
 # A page may be what kills the engines, so it reaches only so many.
 ATTEMPTS = 6
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 10.0
+# These speak against a replica more than against the page.
+SYMPTOMS = frozenset([NOISE, ABORTED, EMPTY])
 
 
 class Stopped(Exception):
@@ -28,6 +32,24 @@ class Member:
     # Since its last success.
     failures: int = 0
     rests_until: float = 0.0
+
+
+@dataclass
+class Trail:
+    """Where one page has had bad replies."""
+
+    tried: set[Member] = field(default_factory=set)
+    suspect: set[Member] = field(default_factory=set)
+    # The replica behind each endpoint that is to be spared the page.
+    avoid: dict[Member, str] = field(default_factory=dict)
+
+    def add(self, member: Member, reading: Reading) -> None:
+        is_symptom = not SYMPTOMS.isdisjoint(reading.faults)
+        if reading.served_by and (is_symptom or member not in self.suspect):
+            self.avoid[member] = reading.served_by
+        self.tried.add(member)
+        if is_symptom:
+            self.suspect.add(member)
 
 
 def pause(failures: int) -> float:
@@ -77,27 +99,34 @@ class Pool:
         for error in absent:
             say(f"{error}. It is tried again now and then.")
 
-    def read(self, page: Page) -> Reading:
-        """PageRefused gives up this page, and any other FleetError the batch."""
+    def has_others(self, trail: Trail) -> bool:
+        """Whether the page may yet reach a replica that has not seen it."""
+        with self._lock:
+            return any(each not in trail.tried or each in trail.avoid or each.weight > 1 for each in self._members)
+
+    def read(self, page: Page, sampling: Sampling = AS_GIVEN, trail: Trail | None = None) -> Reading:
+        """One reply, good or bad. PageRefused gives up this page, and any other FleetError the batch."""
+        trail = trail or Trail()
         attempts = failures = 0
         member: Member | None = None
         while True:
-            member = self._take(member)
+            member = self._take(member, trail)
             try:
-                reading = member.client.read(page)
+                reading = member.client.read(page, sampling, trail.avoid.get(member))
             except EndpointRefused as error:
                 self._drop(member, error)
                 continue
             except TryAgain as error:
+                if isinstance(error, Unavailable):
+                    # The replica that was avoided may be the only one left.
+                    trail.avoid.pop(member, None)
                 self._rest(member)
                 self._endure(error)
                 attempts += not isinstance(error, Unavailable)
                 if attempts == ATTEMPTS:
                     raise PageRefused(f"{ATTEMPTS} attempts failed. At the last, {error}") from None
             else:
-                with self._lock:
-                    member.failures, member.rests_until = 0, 0.0
-                    self._failures, self._failing_since, self.trouble = 0, None, None
+                self._answered(member, reading, trail)
                 return reading
             finally:
                 with self._lock:
@@ -105,7 +134,17 @@ class Pool:
             failures += 1
             self._stop.wait(pause(failures))
 
-    def _take(self, last: Member | None) -> Member:
+    def _answered(self, member: Member, reading: Reading, trail: Trail) -> None:
+        is_bad = bool(reading.faults) and not reading.doubt
+        if is_bad:
+            trail.add(member, reading)
+            self._rest(member)
+        with self._lock:
+            self._failures, self._failing_since, self.trouble = 0, None, None
+            if not is_bad:
+                member.failures, member.rests_until = 0, 0.0
+
+    def _take(self, last: Member | None, trail: Trail) -> Member:
         if self._stop.is_set():
             raise Stopped
         with self._lock:
@@ -113,11 +152,11 @@ class Pool:
                 raise self.refusals[0]
             now = time.monotonic()
 
-            def load(each: Member) -> tuple[bool, bool, float]:
+            def load(each: Member) -> tuple[bool, bool, bool, bool, float]:
                 # One that has failed would draw every page, being idle. It gets one at a time until it reads again.
                 shunned = each.rests_until > now or bool(each.failures and each.busy)
                 # A page's attempts must not all be spent on the same broken endpoint.
-                return each is last, shunned, (each.busy + 1) / each.weight
+                return each is last, each in trail.suspect, shunned, each in trail.tried, (each.busy + 1) / each.weight
 
             member = min(self._members, key=load)
             member.busy += 1

@@ -8,7 +8,8 @@ from typing import Any
 
 from ocrfleet.core.errors import FleetError
 from ocrfleet.core.printable import blanked
-from ocrfleet.onhost.scoring import loops
+from ocrfleet.reading.judging import judge, judge_layout
+from ocrfleet.reading.tables import as_html, is_otsl
 
 MAX_MESSAGE = 300
 
@@ -48,32 +49,50 @@ class Block:
 @dataclass(frozen=True)
 class Reading:
     text: str
-    cut_off: bool
-    looping: bool
-    seconds: float
+    # Out of `judging.FAULTS`. None, for a good page.
+    faults: tuple[str, ...] = ()
+    # Of all attempts.
+    seconds: float = 0.0
     # Of the answer. 0 where the server does not count them.
-    tokens: int
+    tokens: int = 0
+    # The model's own text, where `text` was converted.
+    raw: str | None = None
+    # Why a slice was not read.
+    error: str | None = None
     # From a pipeline. The names of the images are the server's, and so are not safe as paths.
     blocks: tuple[Block, ...] = ()
     figures: dict[str, bytes] = field(default_factory=dict, repr=False)
     drawings: dict[str, bytes] = field(default_factory=dict, repr=False)
+    # See `judging.Verdict`.
+    doubt: str | None = field(default=None, repr=False)
+    # The replica, in the words of the front or gateway.
+    served_by: str | None = None
+
+    @property
+    def looping(self) -> bool:
+        return "looping" in self.faults
+
+    @property
+    def cut_off(self) -> bool:
+        return "cut_off" in self.faults
 
 
-def chat_reading(reply: Any, seconds: float) -> Reading:
+def chat_reading(reply: Any, has_ink: bool) -> Reading:
     choice = reply["choices"][0]
-    text = _text(choice["message"]["content"])
+    said = _text(choice["message"]["content"])
     tokens = int((reply.get("usage") or {}).get("completion_tokens") or 0)
-    return Reading(text, choice.get("finish_reason") in ("length", "content_filter"), loops(text), seconds, tokens)
+    verdict = judge(said, choice.get("finish_reason"), has_ink)
+    text, raw = (as_html(said), said) if is_otsl(said) else (said, None)
+    return Reading(text, verdict.faults, tokens=tokens, raw=raw, doubt=verdict.doubt)
 
 
-def layout_reading(reply: Any, seconds: float) -> Reading:
+def layout_reading(reply: Any, has_ink: bool) -> Reading:
     (page,) = reply["result"]["layoutParsingResults"]
     text = _text(page["markdown"]["text"])
     blocks = tuple(map(_block, (page.get("prunedResult") or {}).get("parsing_res_list") or ()))
-    looping = loops(text) or any(loops(block.text) for block in blocks)
+    verdict = judge_layout(text, [(block.label, block.text) for block in blocks], has_ink)
     figures, drawings = _images(page["markdown"].get("images")), _images(page.get("outputImages"))
-    # PaddleX does not pass on why a block's text ended.
-    return Reading(text, False, looping, seconds, 0, blocks, figures, drawings)
+    return Reading(text, verdict.faults, blocks=blocks, figures=figures, drawings=drawings, doubt=verdict.doubt)
 
 
 def complaint(body: bytes, key: str | None) -> str:
