@@ -12,8 +12,9 @@ from ocrfleet.core.status import CHAT_ROUTE, PIPELINE_ROUTE
 from ocrfleet.onhost.audit import now
 from ocrfleet.onhost.measuring import FRESH
 from ocrfleet.reading.bodies import chat_body, layout_body
-from ocrfleet.reading.finding import Source, find, open_source
+from ocrfleet.reading.finding import find
 from ocrfleet.reading.pages import Page, Rendering
+from ocrfleet.reading.sources import Source, open_source
 
 MOST_CLIENTS = 1024
 # Each host gets them over SSH, and keeps them in memory.

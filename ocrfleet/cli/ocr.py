@@ -3,7 +3,6 @@
 import os
 import sys
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -20,7 +19,10 @@ NO_LOCAL_LAYOUT = (
 
 def ocr(
     paths: Annotated[list[str] | None, typer.Argument(metavar="PATH...", help="Images, PDFs, folders or URLs.")] = None,
-    output: Annotated[Path, typer.Option("--output", "-o", "--output_dir", metavar="DIR")] = Path("output"),
+    output: Annotated[
+        str,
+        typer.Option("--output", "-o", "--output_dir", metavar="DIR", help="A folder, or a URL such as s3://b/out."),
+    ] = "output",
     task: Annotated[
         str | None, typer.Option(metavar="NAME", help="ocr, table, formula or chart, with no layout analysis.")
     ] = None,
@@ -31,15 +33,18 @@ def ocr(
     model: Annotated[str | None, typer.Option(metavar="NAME", help="With --url, if the server has several.")] = None,
     recipe: Annotated[str | None, typer.Option(metavar="NAME", help="Ask the model as this recipe says.")] = None,
     concurrency: Annotated[int | None, typer.Option(metavar="N", help="Pages at a time. Default: by replicas.")] = None,
+    processes: Annotated[int | None, typer.Option(metavar="N", help="That draw pages. Default: one a core.")] = None,
+    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Ray cluster: auto or HOST:PORT.")] = None,
     timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="For one attempt at a page.")] = None,
     wait: Annotated[float | None, typer.Option(metavar="SECONDS", help="For a fleet that reads nothing.")] = None,
     input_path: Annotated[list[str] | None, typer.Option("--input_path", metavar="PATH", help="Same as PATH.")] = None,
     layout_dir: Annotated[str | None, typer.Option("--layout_detection_model_dir", hidden=True)] = None,
     json: JsonOption = False,
 ) -> None:
-    """Read documents into Markdown and JSON. A rerun goes on where it stopped. Exits 1 if any page was not read."""
+    """Read documents into Markdown and JSON. A rerun goes on from there. Exits 1 if any page was not read well."""
     from ocrfleet.facts.passwords import terminal
     from ocrfleet.ocr import read_documents
+    from ocrfleet.reading.remote import shown
     from ocrfleet.rollout.progress import say
 
     inputs = [*(paths or ()), *(input_path or ())]
@@ -57,6 +62,8 @@ def ocr(
             model=model,
             recipe=recipe,
             concurrency=concurrency,
+            processes=processes,
+            ray=ray,
             timeout=timeout,
             wait=wait,
             say=say,
@@ -64,13 +71,18 @@ def ocr(
     except KeyboardInterrupt:
         say("Interrupted. Run it again to go on.")
         terminal.restore()
-        # A usual exit would unload pdfium under a thread that is still drawing.
+        # A usual exit would wait for downloads, and for Ray.
         os._exit(INTERRUPTED)
     failed = sum(bool(document.errors) for document in result.documents)
-    flagged = sum(len({*document.looping, *document.cut_off}) for document in result.documents)
-    counts = {"pages from an earlier run": result.reused, "pages flagged": flagged, "documents with errors": failed}
+    flagged = sum(len(document.faulty) for document in result.documents)
+    counts = {
+        "pages from an earlier run": result.reused,
+        "pages not read well": flagged,
+        "documents with errors": failed,
+    }
+    pace = f"in {result.seconds:.1f} s, at {result.pages_per_second:.1f} pages/s"
     say(
-        f"Pages read into {output}: {result.read}, in {result.seconds:.1f} s, at {result.pages_per_second:.1f} pages/s"
+        f"Pages read into {shown(output)}: {result.read}, {pace}"
         + "".join(f"; {what}: {count}" for what, count in counts.items() if count)
     )
     if json:

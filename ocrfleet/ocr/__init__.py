@@ -2,27 +2,35 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
-from contextlib import closing
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 
 from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.ocr import cluster
 from ocrfleet.ocr.batch import Batch
 from ocrfleet.ocr.choosing import choose
-from ocrfleet.ocr.job import Job
+from ocrfleet.ocr.folders import STATE, Folder, LocalFolder
+from ocrfleet.ocr.job import Destination, Job
+from ocrfleet.ocr.limits import MOST_PAGES, allow_sockets
+from ocrfleet.ocr.local import read_here
+from ocrfleet.ocr.mirror import mirrored
 from ocrfleet.ocr.results import DocumentResult, Result
-from ocrfleet.ocr.store import Store
-from ocrfleet.reading.client import Client
+from ocrfleet.ocr.store import DATABASE, Store
+from ocrfleet.ocr.worker import Order
+from ocrfleet.reading import remote
 from ocrfleet.reading.finding import find
-from ocrfleet.reading.pool import Pool
+from ocrfleet.reading.pages import Rendering
+from ocrfleet.reading.processes import usable_cores
 
 __all__ = ["DocumentResult", "FleetError", "InputError", "Result", "read_documents"]
 
 _Place = str | os.PathLike[str]
-# Each request holds a socket, and processes usually get 1024 open files.
-_MAX_CONCURRENCY = 900
 _MAX_SECONDS = 7 * 24 * 3600
+# One process could not send what more of them draw.
+_USUAL_PROCESSES, _MAX_PROCESSES = 32, 256
 
 
 def read_documents(
@@ -35,6 +43,8 @@ def read_documents(
     model: str | None = None,
     recipe: str | None = None,
     concurrency: int | None = None,
+    processes: int | None = None,
+    ray: str | None = None,
     timeout: float | None = None,
     wait: float | None = None,
     say: Callable[[str], None] = lambda line: None,
@@ -45,23 +55,64 @@ def read_documents(
     the result. What stops the whole batch raises FleetError, or InputError for a bad argument.
     """
     timeout, wait = 900 if timeout is None else timeout, 600 if wait is None else wait
-    if concurrency is not None and not 1 <= concurrency <= _MAX_CONCURRENCY:
-        raise InputError(f"--concurrency must be from 1 to {_MAX_CONCURRENCY}.")
-    if not (0 < timeout <= _MAX_SECONDS and 0 < wait <= _MAX_SECONDS):
-        raise InputError(f"--timeout and --wait must be above 0, and at most {_MAX_SECONDS} seconds.")
-    folder = Path(os.path.expanduser(output))
+    _check_options(concurrency, processes, ray, timeout, wait)
+    place = _output_place(os.fspath(output))
     places = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    sources = find([os.fspath(place) for place in places], leave_out=folder)
+    sources = find([os.fspath(each) for each in places], leave_out=place, foreign=True, say=say)
     choice = choose(service, url, model, recipe, task)
     for note in choice.notes:
         say(note)
-    stop = threading.Event()
-    clients = {Client(each, choice.ask, choice.prompt, timeout): n for each, n in choice.target.endpoints.items()}
-    pool = Pool(clients, wait, stop)
+    stop, concurrency = threading.Event(), concurrency or choice.concurrency
+    order = Order(choice.target.endpoints, choice.ask, choice.prompt, timeout, wait)
+    pool = order.pool(stop)
     pool.check(say)
-    with closing(Store(folder)) as store:
-        batch = Batch(sources, partial(Job, folder=folder, store=store, choice=choice), pool, stop, say)
-        result = batch.run(concurrency or min(choice.concurrency, _MAX_CONCURRENCY))
+    with ExitStack() as stack:
+        connection = stack.enter_context(cluster.connected(ray)) if ray else None
+        folder, store = stack.enter_context(_opened(place, say))
+        attic = f"{STATE}/replaced/{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(2).hex()}"
+        batch = Batch(sources, partial(Job, destination=Destination(folder, store, attic), choice=choice), stop)
+        if connection:
+            result = cluster.Cluster(connection, batch, order, concurrency).read(say)
+        else:
+            processes = processes or min(usable_cores(), _USUAL_PROCESSES)
+            seats = allow_sockets(concurrency, processes)
+            if seats < concurrency:
+                say(f"The limit on open files allows {seats} pages in flight, not {concurrency}. Raise ulimit -Hn.")
+            result = read_here(batch, pool, Rendering.of(choice.ask), seats, processes, say)
+    if batch.replaced:
+        say(f"Documents whose earlier text was replaced: {batch.replaced}. It is kept in {folder.place(attic)}.")
     for refusal in pool.refusals:
         say(f"{refusal} The other endpoints took its pages.")
     return result
+
+
+def _check_options(concurrency: int | None, processes: int | None, ray: str | None, *seconds: float) -> None:
+    if concurrency is not None and not 1 <= concurrency <= MOST_PAGES:
+        raise InputError(f"--concurrency must be from 1 to {MOST_PAGES}.")
+    if processes is not None and not 1 <= processes <= _MAX_PROCESSES:
+        raise InputError(f"--processes must be from 1 to {_MAX_PROCESSES}.")
+    if not all(0 < each <= _MAX_SECONDS for each in seconds):
+        raise InputError(f"--timeout and --wait must be above 0, and at most {_MAX_SECONDS} seconds.")
+    if ray is not None:
+        cluster.check_address(ray)
+        if processes is not None:
+            raise InputError("Leave --processes out with --ray, which draws on each of the cluster's CPUs.")
+
+
+def _output_place(written: str) -> Path | str:
+    if remote.is_web(written):
+        raise InputError(f"Cannot write to {remote.shown(written)}. Name a folder, or a URL such as s3://bucket/text.")
+    if (path := remote.local_path(written)) is not None:
+        return Path(os.path.expanduser(path))
+    remote.resolve(written)
+    return written
+
+
+@contextmanager
+def _opened(place: Path | str, say: Callable[[str], None]) -> Iterator[tuple[Folder, Store]]:
+    if isinstance(place, str):
+        with mirrored(place, say) as both:
+            yield both
+    else:
+        with closing(Store(place / DATABASE, place)) as store, closing(LocalFolder(place)) as folder:
+            yield folder, store

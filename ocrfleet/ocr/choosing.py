@@ -13,12 +13,13 @@ from ocrfleet.core.recipe import Ask, Gate, Recipe
 from ocrfleet.core.status import CHAT_ROUTE, PIPELINE_ROUTE
 from ocrfleet.core.text import without_credentials
 from ocrfleet.ocr.discovery import Target, choose_services, discover, endpoint_of, written_endpoints
+from ocrfleet.ocr.limits import MOST_PAGES
 from ocrfleet.plan.proxies import PIPELINE_CONCURRENCY
 from ocrfleet.reading.client import Endpoint, TryAgain, served_models
 
 FOREIGN_KEY = "OPENAI_API_KEY"
-# Pages in flight for a replica with no max-num-seqs. Each costs memory here, so there is a ceiling too.
-SEATS, MOST_SEATS = 32, 256
+# Pages in flight for a replica with no max-num-seqs.
+SEATS = 32
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def _concurrency(target: Target, is_pipeline: bool) -> int:
     # Some wait at the server, so that a seat is filled as soon as it is free.
     seats = PIPELINE_CONCURRENCY if is_pipeline else seats + max(1, seats // 4)
     replicas = max(target.replicas, len(target.endpoints))
-    return min(seats * replicas, max(MOST_SEATS, 2 * replicas))
+    return min(seats * replicas, MOST_PAGES)
 
 
 def _base_url(written: str) -> str:

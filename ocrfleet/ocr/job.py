@@ -1,92 +1,166 @@
 """One document on its way through a batch."""
 
-import contextlib
 import json
-import os
 import threading
-from collections import deque
-from collections.abc import Iterator
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 from ocrfleet.ocr.choosing import Choice
-from ocrfleet.ocr.output import Output
+from ocrfleet.ocr.folders import Folder
+from ocrfleet.ocr.output import NOT_READ, Output, faults_of, markdown_of
+from ocrfleet.ocr.recognising import recognise
 from ocrfleet.ocr.results import DocumentResult
 from ocrfleet.ocr.store import Json, Known, Store
-from ocrfleet.reading.client import Reading
-from ocrfleet.reading.finding import Source, open_source
-from ocrfleet.reading.pages import DocumentError, Page, Rendering
+from ocrfleet.reading.drawing import CHANGED, digest_of
+from ocrfleet.reading.judging import worth
+from ocrfleet.reading.pages import DocumentError
+from ocrfleet.reading.reader import NOT_DRAWN, Read
+from ocrfleet.reading.sources import Source
+
+
+@dataclass(frozen=True)
+class Destination:
+    folder: Folder
+    store: Store
+    # Where in the folder this run keeps what it replaces.
+    attic: str
 
 
 class Job:
-    """Making one opens the document, if any of its pages is still to be read."""
+    """Making one looks at what earlier runs left, and may raise DocumentError. It does not open the document."""
 
-    def __init__(self, source: Source, folder: Path, store: Store, choice: Choice) -> None:
-        self.source, self._store, self._output = source, store, Output(folder, source.name, store)
+    def __init__(self, source: Source, destination: Destination, choice: Choice) -> None:
+        self.source, self._store, self._attic = source, destination.store, destination.attic
+        self._output = Output(destination.folder, source.name)
         self._head = {"source": source.origin, "model": choice.model, "task": choice.task}
-        self._lock, self._file = threading.Lock(), contextlib.ExitStack()
-        self._errors: dict[int, str] = {}
         ask = choice.ask.model_dump(exclude={"prompts", "whole_pages"}, exclude_defaults=True)
-        settings = json.dumps([choice.model, choice.task, choice.prompt, ask], sort_keys=True)
-        path = os.path.realpath(source.location) if isinstance(source.location, Path) else None
-        fingerprint, known = source.fingerprint(), store.document(source.name)
-        if known and known.fingerprint != fingerprint and known.path not in (None, path) and os.path.exists(known.path):
-            raise DocumentError(
-                f"{source.origin}: {self._output.markdown} is the text of {known.path!r}. "
-                "Name both in one run, or another output folder."
-            )
-        if known and (known.fingerprint, known.settings) != (fingerprint, settings):
-            known = None
-        have = store.numbers(source.name) if known else set()
-        if not known or len(have) < known.pages:
-            opening = open_source(source, Rendering.of(choice.ask))
-            self._document = self._file.enter_context(opening)
-            known = Known(path, fingerprint, settings, len(self._document))
-            store.put_document(source.name, known, keep_pages=bool(have))
-        self._known, self.pages = known, known.pages
-        # The numbers of the pages that no thread has taken yet.
-        self.waiting = deque(number for number in range(1, self.pages + 1) if number not in have)
-        self._unrendered = self._unsettled = len(self.waiting)
+        self._settings = json.dumps([choice.model, choice.task, choice.prompt, ask], sort_keys=True)
+        self.fingerprint, self._lock = source.fingerprint(), threading.Lock()
+        self._errors: dict[int, str] = {}
+        self._is_open = self._is_corrected = self.has_replaced = False
+        # The pages that this run has still to settle. Unknown until a new document is opened.
+        self.waiting: set[int] | None = None
+        stored = self._store.document(source.name)
+        known = recognise(source, self.fingerprint, stored, self._output)
+        self._known = known if known and known.settings == self._settings else None
+        if self._known:
+            if self._known != stored:
+                self._store.put_document(source.name, self._known)
+            self._resume(self._known)
 
-    def render(self, number: int) -> Page:
-        try:
-            return self._document.page(number - 1)
-        finally:
-            with self._lock:
-                self._unrendered -= 1
-                if not self._unrendered:
-                    self.close()
+    @property
+    def pages(self) -> int:
+        return self._known.pages if self._known else 0
 
-    def close(self) -> None:
-        self._file.close()
+    def _resume(self, known: Known) -> None:
+        is_written = known.flags is not None
+        self.waiting = set()
+        if is_written and not any((known.flags or {}).values()) and self._output.is_whole:
+            return
+        if not known.sha256 and not known.written:
+            # Format 1 did not note what it wrote, but that follows from its pages.
+            self._known = known = replace(known, written=digest_of(map(markdown_of, self._records())))
+        # Someone's corrections are worth more than another attempt.
+        self._is_corrected = is_written and self._output.is_whole and self._output.digest() != known.written
+        if not self._is_corrected:
+            self.waiting = {record["page"] for record in self._records() if faults_of(record)}
 
-    def keep(self, number: int, page: Page, reading: Reading) -> None:
-        self._store.put_page(self.source.name, self._output.record(number, page, reading))
+    def opened(self, pages: int, sha256: str) -> list[int]:
+        """The pages that are still to be read. It may be told again, by another machine."""
+        with self._lock:
+            known = self._known or Known(self.source.place, self.fingerprint, self._settings, pages)
+            if known.sha256 not in (None, sha256) or known.pages != pages:
+                if not self._is_open:
+                    # So that the next run does not trust the fingerprint.
+                    self._known = replace(known, fingerprint="")
+                    self._store.put_document(self.source.name, self._known)
+                raise DocumentError(f"{self.source.origin}: {CHANGED}.")
+            if not self._is_open:
+                is_new, self._is_open = not self._known, True
+                self._known = self._out_of_date(replace(known, sha256=sha256))
+                self._store.put_document(self.source.name, self._known, keep_pages=not is_new)
+                self.waiting = set(range(1, pages + 1)) if is_new else self.waiting
+            return sorted(self.waiting or ())
+
+    def _out_of_date(self, known: Known) -> Known:
+        """Files that these pages would not give again are copied first, so that no text is ever lost."""
+        digest = self._output.digest()
+        if self._output.present and (not known.written or digest not in (None, known.written)):
+            self._output.keep_in(self._attic)
+            self.has_replaced = True
+        return replace(known, flags=None, written=digest or known.written)
+
+    def keep(self, number: int, read: Read) -> str | None:
+        """What is wrong with the page. A worse reading does not replace an earlier run's."""
+        text, faults = read.reading.text, read.reading.faults
+        earlier = self._store.page(self.source.name, number) if faults else None
+        if earlier and _worth(earlier["text"], faults_of(earlier)) > _worth(text, faults):
+            return self._complaint(earlier)
+        record = self._output.record(number, read)
+        self._store.put_page(self.source.name, record)
+        return self._complaint(record)
+
+    def _complaint(self, record: Json) -> str | None:
+        causes = [record[name].rstrip(".") for name in ("cause", "lacks") if name in record]
+        if faults := [fault.replace("_", " ") for fault in faults_of(record) if fault != NOT_DRAWN]:
+            causes.insert(0, f"not read well ({', '.join(faults)}), so it is marked, and a rerun asks again")
+        return f"{self.source.origin}, page {record['page']}: {'; '.join(causes)}." if causes else None
+
+    def abandon(self) -> None:
+        """It cannot be opened, and nothing is known of it."""
+        self.waiting = set()
 
     def settle(self, number: int, error: str | None) -> bool:
         """Whether it was the last page."""
         with self._lock:
+            assert self.waiting
             if error:
                 self._errors[number] = error
-            self._unsettled -= 1
-            return not self._unsettled
+            self.waiting.remove(number)
+            return not self.waiting
 
     def finish(self) -> DocumentResult:
-        output, flags = self._output, self._known.flags
-        errors = tuple(error for _, error in sorted(self._errors.items()))
-        if len(errors) == self.pages:
-            return DocumentResult(self.source.origin, pages=self.pages, errors=errors)
-        # Finished files are left alone, since someone may have corrected them.
-        if flags is None or not (output.markdown.exists() and output.json.exists()):
-            flags = output.write(self._head, self._records())
-            if not errors:
-                self._store.put_document(self.source.name, replace(self._known, flags=flags), keep_pages=True)
-        looping, cut_off = tuple(flags["looping"]), tuple(flags["cut_off"])
-        return DocumentResult(self.source.origin, output.markdown, output.json, self.pages, looping, cut_off, errors)
+        output, known = self._output, self._known
+        assert known
+        errors = tuple(dict.fromkeys(error for _, error in sorted(self._errors.items())))
+        flags = known.flags
+        if self._is_corrected:
+            marked = output.marked_pages()
+            flags = {fault: [page for page in pages if page in marked] for fault, pages in (flags or {}).items()}
+            errors = self._left_to_correct(flags)
+        elif len(self._errors) == known.pages and all("error" in record for record in self._records()):
+            return DocumentResult(self.source.origin, pages=known.pages, errors=errors, faulty=(*sorted(self._errors),))
+        # Finished files are left alone.
+        elif flags is None or not output.is_whole:
+            if flags is not None:
+                known = self._out_of_date(known)
+                self._store.put_document(self.source.name, known)
+            head = self._head | ({"sha256": known.sha256} if known.sha256 else {})
+            flags, written = output.write(head, self._records())
+            self._store.put_document(self.source.name, replace(known, flags=flags, written=written))
+        looping, cut_off = (tuple(flags.get(fault, ())) for fault in ("looping", "cut_off"))
+        places = output.markdown, output.json
+        return DocumentResult(self.source.origin, *places, known.pages, looping, cut_off, errors, _numbers(flags))
+
+    def _left_to_correct(self, flags: dict[str, list[int]]) -> tuple[str, ...]:
+        pages = ", ".join(map(str, _numbers(flags)))
+        error = (
+            f"{self.source.origin}, page {pages}: not asked again, since {self._output.markdown} has been edited. "
+            "Correct the text there and delete its mark, or move the file away."
+        )
+        return (error,) if pages else ()
 
     def _records(self) -> Iterator[Json]:
         for number in range(1, self.pages + 1):
-            if number in self._errors:
-                yield {"page": number, "text": "", "error": self._errors[number]}
-            else:
-                yield self._store.page(self.source.name, number)
+            unread = {"page": number, "text": "", "faults": [NOT_READ], "error": self._errors.get(number)}
+            yield self._store.page(self.source.name, number) or unread
+
+
+def _worth(text: str, faults: Sequence[str]) -> tuple[Any, ...]:
+    """A page that was drawn whole comes first."""
+    return NOT_DRAWN not in faults, worth(text, tuple(fault for fault in faults if fault != NOT_DRAWN))
+
+
+def _numbers(flags: dict[str, list[int]]) -> tuple[int, ...]:
+    return tuple(sorted({number for numbers in flags.values() for number in numbers}))

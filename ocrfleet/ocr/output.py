@@ -1,90 +1,128 @@
 """A document's Markdown, JSON and images."""
 
-import contextlib
+import hashlib
 import json
-import os
 import re
-import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
-from pathlib import Path
-from typing import BinaryIO
+from pathlib import PurePosixPath
 from urllib.parse import quote
 
-from ocrfleet.core.errors import FleetError
-from ocrfleet.ocr.drawing import annotated
-from ocrfleet.ocr.store import Json, Store
-from ocrfleet.reading.client import Reading
-from ocrfleet.reading.pages import Page
+from ocrfleet.ocr.folders import Folder
+from ocrfleet.ocr.store import Json
+from ocrfleet.reading.drawing import digest_of
+from ocrfleet.reading.reader import Read
 
 FORMAT = 1
+NOT_READ = "not_read"
+# These faults have a field of their own as well.
 FLAGS = ("looping", "cut_off")
 OUR_IMAGE = re.compile(r"page-\d+-(figure|layout)-\d+\.(jpg|png)")
+PAGES = b', "pages": ['
+
+
+def faults_of(record: Json) -> list[str]:
+    if "error" in record:
+        return [NOT_READ]
+    # A page that format 1 stored has only the flags.
+    return list(record.get("faults") or [flag for flag in FLAGS if record.get(flag)])
+
+
+def markdown_of(record: Json) -> bytes:
+    number, faults = record["page"], ", ".join(faults_of(record)).replace("_", " ")
+    mark = f"<!-- page {number}: {faults} -->\n" if faults else ""
+    return str(("" if number == 1 else "\n") + mark + record["text"] + "\n").encode()
 
 
 class Output:
-    def __init__(self, folder: Path, name: str, store: Store) -> None:
-        self.markdown, self.json, self._images = (folder / f"{name}.{end}" for end in ("md", "json", "images"))
-        self._store = store
+    def __init__(self, folder: Folder, name: str) -> None:
+        self._folder = folder
+        self._markdown, self._json, self._images = (f"{name}.{end}" for end in ("md", "json", "images"))
+        self.markdown, self.json = folder.place(self._markdown), folder.place(self._json)
 
-    def record(self, number: int, page: Page, reading: Reading) -> Json:
+    @property
+    def present(self) -> list[str]:
+        return [name for name in (self._markdown, self._json) if self._folder.exists(name)]
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.present) == 2
+
+    def digest(self) -> str | None:
+        """Of the Markdown as it is now."""
+        if not self._folder.exists(self._markdown):
+            return None
+        with self._folder.reading(self._markdown) as stream:
+            return digest_of(stream)
+
+    def marked_pages(self) -> set[int]:
+        with self._folder.reading(self._markdown) as stream:
+            # An editor may have saved it as UTF-16.
+            return set(map(int, re.findall(rb"<!-- page (\d{1,9}): ", stream.read().replace(b"\0", b""))))
+
+    def head(self) -> Json:
+        """What the JSON says of its document, if it is as we wrote it."""
+        if not self._folder.exists(self._json):
+            return {}
+        with self._folder.reading(self._json) as stream:
+            line = stream.readline(1 << 16).rstrip()
+        try:
+            return dict(json.loads(line + b"]}")) if line.endswith(PAGES) else {}
+        except ValueError:
+            return {}
+
+    def keep_in(self, folder: str) -> None:
+        for name in (*self.present, *(f"{self._images}/{name}" for name in self._our_images())):
+            self._folder.copy(name, f"{folder}/{name}")
+
+    def record(self, number: int, read: Read) -> Json:
         """The page's entry in the JSON. Its images are saved on the way, under names of our own."""
-        record = {"page": number, "size": page.size}
-        record |= {name: getattr(reading, name) for name in ("text", *FLAGS, "tokens")}
-        record["seconds"] = round(reading.seconds, 3)
+        reading = read.reading
+        record = {"page": number, "size": read.size, "text": reading.text}
+        record |= {flag: flag in reading.faults for flag in FLAGS}
+        record |= {"faults": reading.faults, "tokens": reading.tokens, "seconds": round(reading.seconds, 3)}
+        extras = {"raw": reading.raw, "lacks": read.lacks, "cause": reading.error}
+        record |= {name: value for name, value in extras.items() if value}
         if not (reading.blocks or reading.figures or reading.drawings):
             return record
         figures = dict(zip(reading.figures, self._save(number, "figure", reading.figures.values()), strict=True))
-        drawings = self._save(number, "layout", reading.drawings.values() or [annotated(page, reading.blocks)])
+        drawings = self._save(number, "layout", reading.drawings.values())
         blocks = [asdict(block) for block in reading.blocks]
         text = _relinked(reading.text, figures)
         return {**record, "text": text, "blocks": blocks, "figures": list(figures.values()), "annotated": drawings}
 
-    def write(self, head: Json, records: Iterable[Json]) -> dict[str, list[int]]:
-        """A page at a time, however long the document is. It returns the numbers of the pages with each flag."""
-        flagged: dict[str, list[int]] = {flag: [] for flag in FLAGS}
+    def write(self, head: Json, records: Iterable[Json]) -> tuple[dict[str, list[int]], str]:
+        """A page at a time, however long the document is. It returns each fault's pages, and the Markdown's digest."""
+        flagged: dict[str, list[int]] = defaultdict(list)
         images: set[str] = set()
-        with self._replacing(self.json) as data, self._replacing(self.markdown) as text:
-            data.write(_dumped({"format": FORMAT, **head})[:-1] + b', "pages": [')
+        digest = hashlib.sha256()
+        with self._folder.replacing(self._json) as data, self._folder.replacing(self._markdown) as text:
+            data.write(_dumped({"format": FORMAT, **head})[:-1] + PAGES)
             for record in records:
-                number, is_first = record["page"], record["page"] == 1
-                data.write((b"\n" if is_first else b",\n") + _dumped(record))
-                flags = [flag for flag in FLAGS if record.get(flag)]
-                for flag in flags:
-                    flagged[flag].append(number)
-                remarks = ["not read"] if "error" in record else [flag.replace("_", " ") for flag in flags]
-                remark = f"<!-- page {number}: {', '.join(remarks)} -->\n" if remarks else ""
-                text.write((("" if is_first else "\n") + remark + record["text"] + "\n").encode())
-                images.update(Path(link).name for kind in ("figures", "annotated") for link in record.get(kind, ()))
+                data.write((b"\n" if record["page"] == 1 else b",\n") + _dumped(record))
+                text.write(piece := markdown_of(record))
+                digest.update(piece)
+                for fault in faults_of(record):
+                    flagged[fault].append(record["page"])
+                images.update(PurePosixPath(n).name for kind in ("figures", "annotated") for n in record.get(kind, ()))
             data.write(b"\n]}\n")
         # What an earlier version of the document had.
-        with contextlib.suppress(OSError):
-            for file in self._images.iterdir():
-                if OUR_IMAGE.fullmatch(file.name) and file.name not in images:
-                    file.unlink()
-            self._images.rmdir()
-        return flagged
+        for name in set(self._our_images()) - images:
+            self._folder.remove(f"{self._images}/{name}")
+        return dict(flagged), digest.hexdigest()
+
+    def _our_images(self) -> list[str]:
+        return [name for name in self._folder.names_in(self._images) if OUR_IMAGE.fullmatch(name)]
 
     def _save(self, number: int, kind: str, images: Iterable[bytes]) -> list[str]:
         links = []
         for count, image in enumerate(images, 1):
             name = f"page-{number:04}-{kind}-{count}.{'png' if image[1:4] == b'PNG' else 'jpg'}"
-            with self._replacing(self._images / name) as stream:
+            with self._folder.replacing(f"{self._images}/{name}") as stream:
                 stream.write(image)
-            links.append(f"{self._images.name}/{name}")
+            links.append(f"{PurePosixPath(self._images).name}/{name}")
         return links
-
-    @contextlib.contextmanager
-    def _replacing(self, file: Path) -> Iterator[BinaryIO]:
-        draft = self._store.drafts / uuid.uuid4().hex
-        try:
-            with draft.open("wb") as stream:
-                yield stream
-                stream.flush()
-                os.fsync(stream.fileno())
-            self._store.publish(draft, file)
-        except OSError as error:
-            raise FleetError(f"Cannot write {file}: {error.strerror}. Mend that, and run it again to go on.") from None
 
 
 def _dumped(value: Json) -> bytes:

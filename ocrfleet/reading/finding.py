@@ -1,87 +1,36 @@
 """The documents that a list of files, folders and URLs stands for."""
 
-import hashlib
 import os
 import re
-import tempfile
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import IO
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path, PurePath
 from urllib.parse import unquote, urlsplit
 
 from ocrfleet.core.errors import InputError
 from ocrfleet.core.printable import escaped
-from ocrfleet.reading import web
-from ocrfleet.reading.documents import Document, open_document
-from ocrfleet.reading.formats import HEAD_BYTES, READABLE, format_of
+from ocrfleet.reading import remote
+from ocrfleet.reading.formats import HEAD_BYTES, READABLE
 from ocrfleet.reading.names import distinct, tagged
-from ocrfleet.reading.pages import Rendering, Unreadable, blaming
+from ocrfleet.reading.remote import Listing, RemoteFile
+from ocrfleet.reading.sorting import Kind, is_clutter, is_text, kind_of
+from ocrfleet.reading.sources import Source, opened
 
-# These count whatever they hold, so that a damaged scan, or one in a format that we lack, is named and not lost.
-_EXTENSIONS = {".pdf", ".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff", ".heic", ".heif", ".avif", ".jp2"}
-# Where Windows, macOS's zip and Synology keep deleted files and thumbnails.
-_LITTER = {"thumbs.db", "$recycle.bin", "system volume information", "__macosx", "@eadir"}
-
-
-def opened(path: Path) -> IO[bytes]:
-    # Opening a pipe would wait for ever.
-    if path.exists() and not path.is_file():
-        raise Unreadable("it is not a regular file")
-    return path.open("rb")
+NAMED_IN_NOTICE = 5
 
 
-@dataclass(frozen=True)
-class Source:
-    """`name` keeps the extension, since a.png may lie beside a.pdf: append to it. `origin` is for messages."""
-
-    name: str
-    origin: str
-    # A URL may hold secrets.
-    location: Path | str = field(repr=False)
-
-    def fingerprint(self) -> str:
-        """It changes when the document does. One that cannot be reached raises DocumentError."""
-        with blaming(self.origin):
-            if isinstance(self.location, str):
-                return web.fingerprint(self.location)
-            with opened(self.location) as file:
-                status = os.fstat(file.fileno())
-                # Archives give many files one time, and uncompressed scans have one size.
-                digest = hashlib.sha256(file.read(2**16))
-                file.seek(status.st_size // 2)
-                digest.update(file.read(2**16))
-                return f"{status.st_size}-{status.st_mtime_ns}-{digest.hexdigest()[:16]}"
+def _natural(name: str) -> tuple[list[str | int], str]:
+    pieces = re.split(r"(\d+)", PurePath(name).stem.casefold())
+    return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)], name
 
 
-@contextmanager
-def open_source(source: Source, rendering: Rendering) -> Iterator[Document]:
-    with ExitStack() as stack:
-        with blaming(source.origin):
-            file: IO[bytes]
-            if isinstance(source.location, str):
-                file = stack.enter_context(tempfile.TemporaryFile(prefix="ocrfleet-"))
-                web.download(source.location, file)
-            else:
-                file = stack.enter_context(opened(source.location))
-        yield stack.enter_context(open_document(file, source.origin, rendering))
-
-
-def _natural(path: Path) -> tuple[list[str | int], str]:
-    pieces = re.split(r"(\d+)", path.stem.casefold())
-    return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)], path.name
-
-
-def _is_document(path: Path) -> bool:
-    if path.suffix.lower() in _EXTENSIONS:
-        return os.path.isfile(path) or not os.path.exists(path)
-    try:
-        with opened(path) as file:
-            return format_of(file.read(HEAD_BYTES)) is not None
-    except (OSError, Unreadable):
-        return False
+def _head(location: Path | RemoteFile) -> bytes:
+    if isinstance(location, RemoteFile):
+        # Each look is a request, and a store may have a label file for every scan.
+        return b"" if is_text(location.path) else location.head(HEAD_BYTES)
+    with opened(location) as file:
+        return file.read(HEAD_BYTES)
 
 
 def _walk(folder: Path, visited: set[str]) -> Iterator[Path]:
@@ -89,27 +38,46 @@ def _walk(folder: Path, visited: set[str]) -> Iterator[Path]:
         return
     visited.add(real)
     try:
-        entries = sorted(folder.iterdir(), key=_natural)
+        names = sorted(os.listdir(folder), key=_natural)
     except OSError as error:
         if folder.name == "lost+found":
             return
         raise InputError(f"Cannot list {escaped(folder)}: {error.strerror}. Allow it, or name others.") from None
-    for path in entries:
-        if path.name.startswith(".") or path.name.lower() in _LITTER:
-            continue
+    for path in (folder / name for name in names if not is_clutter(name)):
         if not os.path.isdir(path):
-            if _is_document(path):
+            # A broken link counts. A pipe or a device does not.
+            if os.path.isfile(path) or not os.path.exists(path):
                 yield path
         # A link that leads upwards would bring in all that lies beside the folder.
         elif not Path(real).is_relative_to(os.path.realpath(path)):
             yield from _walk(path, visited)
 
 
-def _labels(paths: Sequence[Path]) -> dict[Path, tuple[str, ...]]:
+def _files(root: Path | Listing, visited: set[str]) -> Iterator[tuple[str, str, tuple[str, ...], Path | RemoteFile]]:
+    """Each one's identity, its origin, the parts of its name below `root`, and its location."""
+    if isinstance(root, Path):
+        for path in _walk(root, visited) if root.is_dir() else [root]:
+            yield os.path.realpath(path), escaped(path), path.relative_to(root).parts, path.absolute()
+        return
+    left_out = tuple(visited)
+    for parts in sorted(root.files, key=lambda parts: [_natural(part) for part in parts]):
+        file = root.files[parts]
+        if not any(map(is_clutter, parts)) and not file.url.startswith(left_out):
+            yield f"{file.url}\0{file.path}", file.url, parts, file
+
+
+def _is_folder(root: Path | Listing) -> bool:
+    return root.is_dir() if isinstance(root, Path) else root.is_folder
+
+
+def _labels(roots: Mapping[str, Path | Listing]) -> dict[str, tuple[str, ...]]:
     """Each argument's name in the output: its own, with as many parents as tell it from its namesakes."""
-    whole = {path: Path(os.path.abspath(path)) for path in paths}
-    if len(set(whole.values())) == 1 and paths[0].is_dir():
-        return dict.fromkeys(paths, ())
+    whole = {
+        given: PurePath(os.path.abspath(root)) if isinstance(root, Path) else PurePath("/", root.path)
+        for given, root in roots.items()
+    }
+    if len(set(whole.values())) == 1 and all(map(_is_folder, roots.values())):
+        return dict.fromkeys(roots, ())
     parents = defaultdict(list)
     for path in whole.values():
         parents[path.name].append(path.parent)
@@ -136,35 +104,56 @@ def _address(url: str) -> tuple[str, str, tuple[str, ...]]:
     return f"{bare}?{split.query}", escaped(origin), (host.replace(":", "_"), *parts)
 
 
-def _existing(given: str) -> Path:
+def _root(given: str) -> Path | Listing:
+    if (path := remote.local_path(given)) is None:
+        return remote.listing(given)
     # Path("") would be the current folder.
-    if not os.path.exists(path := os.path.expanduser(given) if not os.path.exists(given) else given):
-        shown = escaped(re.sub(r"(?s)(?<=://).*@", "", given)) or '""'
-        raise InputError(f"{shown}: no such file or folder. Name files, folders, or http or https URLs.")
+    if not os.path.exists(path := path if os.path.exists(path) else os.path.expanduser(path)):
+        raise InputError(f"{remote.shown(given) or repr(given)}: no such file or folder. Name files, folders or URLs.")
     return Path(path)
 
 
-def find(inputs: Sequence[str], leave_out: Path | None = None) -> list[Source]:
-    """The documents in the order given, each once. Folders are searched in natural order, except `leave_out`."""
-    paths = {given: _existing(given) for given in inputs if not given.lower().startswith(("http://", "https://"))}
-    labels = _labels(list(paths.values()))
-    visited = {os.path.realpath(leave_out)} if leave_out else set()
-    for path in paths.values():
-        if os.path.realpath(path) in visited:
-            raise InputError(f"{escaped(path)} is the output folder too. Choose another, which may lie inside it.")
-    found: dict[str, tuple[str, tuple[str, ...], Path | str]] = {}
+def _key(place: Path | str) -> str:
+    return os.path.realpath(place) if isinstance(place, Path) else remote.joined(place, "")
+
+
+def find(
+    inputs: Sequence[str],
+    leave_out: Path | str | None = None,
+    foreign: bool = False,
+    say: Callable[[str], None] = lambda line: None,
+) -> list[Source]:
+    """The documents in the order given, each once. Folders are searched in natural order, except `leave_out`.
+
+    With `foreign`, a folder's documents count also in formats that cannot be read, so that they are reported.
+    """
+    roots = {given: _root(given) for given in inputs if not remote.is_web(given)}
+    labels, visited = _labels(roots), {_key(leave_out)} if leave_out else set()
+    for given, root in roots.items():
+        if _key(root if isinstance(root, Path) else given) in visited:
+            raise InputError(
+                f"{remote.shown(given)} is the output folder too. Choose another, which may lie inside it."
+            )
+    counted = {Kind.DOCUMENT, Kind.FOREIGN} if foreign else {Kind.DOCUMENT}
+    found: dict[str, tuple[str, tuple[str, ...], Path | str | RemoteFile]] = {}
+    unknown: dict[str, str] = {}
     for given in inputs:
-        if given not in paths:
+        if given not in roots:
             identity, origin, parts = _address(given)
             found.setdefault(identity, (origin, parts, given))
             continue
-        path = paths[given]
-        for file in _walk(path, visited) if path.is_dir() else [path]:
-            parts = labels[path] + file.relative_to(path).parts
-            found.setdefault(os.path.realpath(file), (escaped(file), parts, file.absolute()))
+        for identity, origin, parts, location in _files(roots[given], visited):
+            kind = kind_of(parts[-1], partial(_head, location)) if parts else Kind.DOCUMENT
+            if kind in counted:
+                found.setdefault(identity, (origin, labels[given] + parts, location))
+            elif kind is Kind.UNKNOWN:
+                unknown[identity] = origin
     if not found:
-        where = escaped(", ".join(inputs)) or "an empty list"
-        outside = f" outside the output folder {escaped(leave_out)}" if leave_out else ""
+        where = ", ".join(map(remote.shown, inputs)) or "an empty list"
+        outside = f" outside the output folder {remote.shown(str(leave_out))}" if leave_out else ""
         raise InputError(f"No documents in {where}{outside}. A document is a {READABLE} file.")
+    if passed := [origin for identity, origin in unknown.items() if identity not in found]:
+        more = f" and {len(passed) - NAMED_IN_NOTICE} more" if passed[NAMED_IN_NOTICE:] else ""
+        say(f"Passed over, as no kind of document: {', '.join(passed[:NAMED_IN_NOTICE])}{more}.")
     names = distinct({identity: parts for identity, (_, parts, _) in found.items()})
     return [Source(names[identity], origin, location) for identity, (origin, _, location) in found.items()]

@@ -4,7 +4,6 @@ import hashlib
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO
 
 import httpx
 
@@ -47,10 +46,9 @@ def _chunks(response: httpx.Response) -> Iterator[bytes]:
         yield chunk
 
 
-def download(url: str, file: IO[bytes]) -> None:
+def download(url: str) -> Iterator[bytes]:
     with _response(url) as response:
-        file.writelines(_chunks(response))
-    file.seek(0)
+        yield from _chunks(response)
 
 
 def fingerprint(url: str) -> str:

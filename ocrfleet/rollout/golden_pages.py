@@ -8,8 +8,9 @@ from ocrfleet.core.site import Service
 from ocrfleet.core.sizes import size
 from ocrfleet.core.text import encoding_of, unix_lines
 from ocrfleet.onhost.layout import Json
-from ocrfleet.reading.finding import find, open_source
+from ocrfleet.reading.finding import find
 from ocrfleet.reading.pages import DocumentError, Rendering
+from ocrfleet.reading.sources import open_source
 
 # Each is read several times in every rollout, and they lie in the canary's memory.
 MAX_PAGES, MAX_BYTES = 100, 100_000_000
@@ -60,7 +61,7 @@ def load_golden(service: Service) -> list[Json]:
     try:
         for source in find([str(folder)]):
             with open_source(source, Rendering.of(service.ask)) as document:
-                file = Path(source.location)
+                file = Path(str(source.location))
                 for index, expected in enumerate(expected_texts(file, len(document))):
                     name = file.name if len(document) == 1 else f"{file.name}, page {index + 1}"
                     image = base64.b64encode(document.page(index).image).decode()

@@ -3,11 +3,8 @@
 import contextlib
 import json
 import os
-import shutil
-import sqlite3
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -15,16 +12,12 @@ from ocrfleet.bundle.own_lock import read_own
 from ocrfleet.bundle.pins import Pins
 from ocrfleet.config import load_fleet
 from ocrfleet.core.errors import InputError
-from ocrfleet.core.recipe import Ask
 from ocrfleet.core.snapshot import Snapshot
-from ocrfleet.ocr.job import Job
-from ocrfleet.ocr.store import Store
 from ocrfleet.onhost import audit, files, haproxy, identity, layout, machine, path, probe, records, trees, units
 from ocrfleet.onhost.errors import HostError
 from ocrfleet.onhost.layout import HOST_FORMAT
 from ocrfleet.plan.model import Survey
 from ocrfleet.plan.rollback import plan_rollback, previous_setting
-from ocrfleet.reading.finding import find
 
 STORED = Path(__file__).parents[1] / "stored/v1"
 ROOT, STATE = "/opt/ocrfleet", "/var/lib/ocrfleet"
@@ -182,23 +175,3 @@ def test_a_fleet_lock_is_read_whole(tmp_path):
     (tmp_path / "fleet.lock").write_text(newer(text))
     with pytest.raises(InputError, match="newer ocrfleet"):
         Pins(tmp_path / "fleet.yml", repin=False)
-
-
-def test_an_output_folder_is_gone_on_from_without_reading_a_page_again(tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(STORED / "ocr", tmp_path / "ocr"))
-    output, choice = Path("output"), SimpleNamespace(model="PaddleOCR-VL-0.9B", task="ocr", prompt="OCR:")
-    choice.ask = Ask(max_tokens=4096)
-    written = {file: file.read_bytes() for file in output.glob("note.*")}
-    for file in written:
-        file.unlink()
-    with contextlib.closing(Store(output)) as store:
-        # Git keeps no times, and a document's is part of what it is known by.
-        changed = int(store.document("note.png").fingerprint.split("-")[1])
-        os.utime("note.png", ns=(changed, changed))
-        job = Job(find(["note.png"])[0], output, store, choice)
-        assert (job.pages, list(job.waiting), job.finish().errors) == (1, [], ())
-    assert {file: file.read_bytes() for file in output.glob("note.*")} == written
-    with contextlib.closing(sqlite3.connect(output / ".ocrfleet/pages.db")) as database:
-        database.execute("PRAGMA user_version = 2")
-    with pytest.raises(InputError, match="newer ocrfleet"):
-        Store(output)

@@ -5,6 +5,7 @@ import io
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 from PIL import Image
 
@@ -20,6 +21,10 @@ def write(file, *numbers):
     first, *rest = pages(*numbers)
     first.save(file, **({"save_all": True, "append_images": rest} if rest else {}))
     return file
+
+
+def texts(name, folder="output"):
+    return [page["text"] for page in json.loads(Path(f"{folder}/{name}.json").read_text())["pages"]]
 
 
 def chat(text, finish_reason="stop"):

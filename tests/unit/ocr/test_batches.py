@@ -1,21 +1,18 @@
-import json
 import os
 import re
 import sqlite3
+import subprocess
+import sys
 import threading
+import zipfile
 from pathlib import Path
 
 import pytest
 
 from ocrfleet.core.errors import FleetError, InputError
 from ocrfleet.ocr import read_documents
-from ocrfleet.ocr.job import Job
 from ocrfleet.reading import pool
-from tests.unit.ocr.stand_in import chat, refusal, write
-
-
-def texts(name):
-    return [page["text"] for page in json.loads(Path(f"output/{name}.json").read_text())["pages"]]
+from tests.unit.ocr.stand_in import chat, refusal, texts, write
 
 
 def test_documents_come_out_in_order_and_a_bad_file_is_named(server):
@@ -29,16 +26,6 @@ def test_documents_come_out_in_order_and_a_bad_file_is_named(server):
     assert texts("b/same.tif") == ["page 50"]
     assert sum("in/bad.png" in line for line in said) == 1
     assert not Path("output/bad.png.md").exists()
-
-
-def test_loops_and_cuts_are_flagged_also_on_a_rerun(server):
-    answers = [chat("fine \ud800"), chat("again and " * 200), chat("half a sen", "length"), chat(None)]
-    server.answer = lambda number, body: answers[number]
-    write(Path("a.tif"), 0, 1, 2, 3)
-    for _ in range(2):
-        (document,) = read_documents("a.tif", url=server.url).documents
-        assert (document.looping, document.cut_off, document.errors) == ((2,), (3,), ())
-    assert "<!-- page 3: cut off -->\nhalf a sen" in document.markdown.read_text()
 
 
 @pytest.mark.parametrize("failure", [None, refusal(500, "dead"), refusal(503, "none ready"), (200, {"odd": 1})])
@@ -111,13 +98,6 @@ def test_a_rerun_reads_only_what_changed(server):
     assert rerun(task="table") == [4, 7, 8]
 
 
-def test_a_namesake_from_another_run_is_not_overwritten(server):
-    read_documents(write(Path("a/x.png"), 1), url=server.url)
-    (document,) = read_documents(write(Path("b/x.png"), 2), url=server.url).documents
-    assert "another output folder" in document.errors[0]
-    assert texts("x.png") == ["page 1"]
-
-
 def test_a_second_run_on_one_folder_is_refused(server):
     read_documents(write(Path("earlier.png"), 0), url=server.url)
     refused = []
@@ -136,7 +116,7 @@ def test_a_second_run_on_one_folder_is_refused(server):
 def test_a_newer_or_damaged_store_is_refused(server):
     read_documents(write(Path("a.png"), 1), url=server.url)
     store = sqlite3.connect("output/.ocrfleet/pages.db")
-    store.execute("PRAGMA user_version = 2")
+    store.execute("PRAGMA user_version = 3")
     store.close()
     with pytest.raises(InputError, match="newer ocrfleet"):
         read_documents("a.png", url=server.url)
@@ -145,18 +125,45 @@ def test_a_newer_or_damaged_store_is_refused(server):
         read_documents("a.png", url=server.url)
 
 
-def test_rendering_stays_just_ahead_of_the_requests(server, monkeypatch):
-    rendered, ahead, render = [], [], Job.render
-    monkeypatch.setattr("ocrfleet.ocr.batch.RENDERERS", 2)
-    monkeypatch.setattr(Job, "render", lambda job, number: rendered.append(number) or render(job, number))
-    together = threading.Barrier(4, timeout=30)
+def test_unreadable_kinds_in_a_folder_are_named_and_clutter_is_not(server):
+    write(Path("in/a.png"), 1)
+    for name in ("b.ofd", "c.DOCX"):
+        with zipfile.ZipFile(f"in/{name}", "w") as archive:
+            archive.writestr("text.xml", "<text/>")
+    for name in (".DS_Store", "~$c.DOCX", "desktop.ini", "Thumbs.db", "film.mp4"):
+        Path("in", name).write_bytes(b"\0\1")
+    Path("in/notes.txt").write_text("Each of these starts with %PDF-1.7 or the like.\n")
+    said = []
+    result = read_documents("in", url=server.url, task="ocr", say=said.append)
+    assert {each.source: bool(each.errors) for each in result.documents} == {
+        "in/a.png": 0,
+        "in/b.ofd": 1,
+        "in/c.DOCX": 1,
+    }
+    assert sorted(re.search(r"in/[^:]+(?=[:.])", line)[0] for line in said) == ["in/b.ofd", "in/c.DOCX", "in/film.mp4"]
 
-    def answer(number, body):
-        together.wait()
-        ahead.append(len(rendered) - len(server.requests))
-        return chat("read")
 
-    server.answer = answer
-    assert read_documents(write(Path("a.tif"), *range(100)), url=server.url, concurrency=4).ok
-    # Those being sent, the queue, and one in each renderer's hands.
-    assert max(ahead) <= 4 + 4 + 2
+def test_a_program_needs_no_guard_around_its_call_and_no_extra(server):
+    write(Path("a.tif"), 1, 2)
+    # The drawing processes must not import it.
+    Path("pickle.py").write_text("raise SystemExit")
+    Path("bin").mkdir()
+    Path("bin/program.py").write_text(
+        "import sys; sys.modules.update(ray=None, s3fs=None)\n"
+        "from ocrfleet.ocr import InputError, read_documents\n"
+        f"print(read_documents('a.tif', url='{server.url}').read)\n"
+        "for options in ({'ray': 'auto'}, {'output': 's3://bucket/out'}):\n"
+        f"    try: read_documents('a.tif', url='{server.url}', **options)\n"
+        "    except InputError as error: print(error)\n"
+    )
+    read, ray, s3 = subprocess.check_output([sys.executable, "bin/program.py"], text=True, timeout=120).splitlines()
+    assert (read, "'.[ray]'" in ray, "'.[s3]'" in s3) == ("2", True, True)
+
+
+def test_a_large_fleet_gets_more_pages_than_the_usual_limit_on_open_files(server):
+    together = threading.Barrier(300, timeout=60)
+    server.answer = lambda *_: (together.wait(), chat("read"))[1]
+    write(Path("a.tif"), *range(300))
+    command = f"ulimit -Sn 128; exec {sys.executable} -m ocrfleet ocr a.tif --url {server.url} --concurrency 300"
+    assert subprocess.run(["sh", "-c", command], timeout=120).returncode == 0
+    assert len(server.requests) == 300

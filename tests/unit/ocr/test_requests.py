@@ -91,7 +91,9 @@ def test_a_url_may_be_written_in_the_usual_ways(server, form):
         *({"url": url} for url in ("", "ftp://127.0.0.1", "http://127.0.0.1:port", "http://127.0.0.1:99999", "a b")),
         *({"url": url} for url in ("http://user:secret@127.0.0.1:1/v1", "http://127.0.0.1:1/v1?key=secret")),
         *({"concurrency": 0}, {"timeout": 0}, {"wait": float("nan")}, {"task": "poem"}, {"recipe": "none"}),
-        *({"service": "ocr"}, {"url": None}, {"output": "a.png"}),
+        *({"service": "ocr"}, {"url": None}, {"output": "a.png"}, {"processes": 0}, {"concurrency": 4097}),
+        *({"ray": address} for address in ("", "local", "ray://127.0.0.1:10001", "127.0.0.1", "127.0.0.1:99999")),
+        *({"output": url} for url in ("http://me:secret@127.0.0.1:1/", "none://a", "ftp://me:secret/x@127.0.0.1:1/a")),
     ],
     ids=str,
 )

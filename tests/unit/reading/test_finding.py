@@ -12,8 +12,9 @@ from PIL import Image
 
 from ocrfleet.core.errors import InputError
 from ocrfleet.reading import web
-from ocrfleet.reading.finding import find, open_source
+from ocrfleet.reading.finding import find
 from ocrfleet.reading.pages import DocumentError, Rendering
+from ocrfleet.reading.sources import open_source
 
 
 def png(colour="red"):

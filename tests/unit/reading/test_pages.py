@@ -13,8 +13,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from PIL import Image, ImageChops, ImageOps, TiffImagePlugin
 
-from ocrfleet.reading.finding import find, open_source
+from ocrfleet.reading.finding import find
 from ocrfleet.reading.pages import DocumentError, Rendering
+from ocrfleet.reading.sources import open_source
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:PIL")
 
@@ -282,7 +283,7 @@ PEAKS = """
 import re, sys
 from ocrfleet.reading.pages import Rendering
 from ocrfleet.reading.finding import find
-from ocrfleet.reading.finding import open_source
+from ocrfleet.reading.sources import open_source
 with open_source(find(sys.argv[1:])[0], Rendering(72, 50)) as document:
     for index in range(len(document)):
         document.page(index)
