@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ocrfleet.reading.bodies import AS_GIVEN, Sampling
-from ocrfleet.reading.judging import LOOPING, PARTLY_READ, in_order, repeats_rows, worth
+from ocrfleet.reading.judging import LOOPING, PARTLY_READ, bears_penalty, in_order, worth
 from ocrfleet.reading.pages import Page
 from ocrfleet.reading.pool import Pool, Trail
 from ocrfleet.reading.replies import Block, PageRefused, Reading
@@ -36,21 +36,17 @@ def _read(page: Page, pool: Pool) -> Reading:
     first = pool.read(page, trail=trail)
     if not first.faults:
         return first
-    readings, samplings = [first], [AS_GIVEN]
-    best = first
+    readings, best = [first], first
+    doubted = {first.doubt: first}
     for sampling in _retries(readings, pool.has_others(trail)):
         try:
-            new = pool.read(page, sampling, trail)
+            readings.append(new := pool.read(page, sampling, trail))
         except PageRefused:
             break
-        alike = [
-            old for old, how in zip(readings, samplings, strict=True) if old.doubt == new.doubt and how != sampling
-        ]
-        readings.append(
-            replace(alike[0], faults=(), tokens=new.tokens, seconds=new.seconds) if new.doubt and alike else new
-        )
-        samplings.append(sampling)
-        best = max(best, readings[-1], key=lambda reading: worth(reading.text, reading.faults))
+        # No two replies in doubt had the same sampling.
+        if new.doubt and (earlier := doubted.setdefault(new.doubt, new)) is not new:
+            new = replace(earlier, faults=(), doubt=None)
+        best = max(best, new, key=lambda reading: worth(reading.text, reading.faults))
         if not best.faults:
             break
     return replace(best, seconds=sum(reading.seconds for reading in readings))
@@ -62,8 +58,8 @@ def _retries(readings: list[Reading], has_others: bool) -> Iterator[Sampling]:
         yield AS_GIVEN
     for sampling in LADDER:
         loops = any(LOOPING in reading.faults for reading in readings)
-        may_be_true = any(reading.doubt or repeats_rows(reading.raw or reading.text) for reading in readings)
-        yield sampling if loops and not may_be_true else replace(sampling, penalty=None)
+        is_safe = loops and all(not reading.doubt and bears_penalty(reading.text) for reading in readings)
+        yield sampling if is_safe else replace(sampling, penalty=None)
 
 
 def _joined(slices: Sequence[Page], readings: Sequence[Reading]) -> Reading:

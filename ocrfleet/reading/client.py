@@ -33,7 +33,7 @@ __all__ = ["Client", "Endpoint", "EndpointRefused", "PageRefused", "Reading", "R
 # Stands for the image in a request's JSON.
 IMAGE = uuid.uuid4().hex
 # A multiple of 3, so that the pieces of base64 join.
-CHUNK = 48 << 10
+CHUNK = 96 << 10
 NO_ROOM = re.compile(r"max_tokens|max_completion_tokens|context length|max_model_len")
 MISSHAPEN = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 CHECK_SECONDS = 15

@@ -4,7 +4,7 @@ import socket
 import ssl
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import certifi
@@ -50,7 +50,7 @@ class Endpoint:
         more: Mapping[str, str] | None = None,
     ) -> httpx.Response:
         """On a connection of its own, as our proxies want it. No proxy variable and no redirect diverts it."""
-        headers = {"Connection": "close", **(more or {})}
+        headers = {"Connection": "close", "Accept": "*/*", "User-Agent": "ocrfleet", **(more or {})}
         if self.key:
             headers["Authorization"] = f"Bearer {self.key}"
         if body is not None:
@@ -58,11 +58,15 @@ class Endpoint:
         trust = TRUSTING_NOBODY
         if self.url.startswith("https:"):
             trust = _trusting(ca_file() or certifi.where(), self.certificate)
-        transport = httpx.HTTPTransport(verify=trust, socket_options=SOCKET_OPTIONS)
-        limits = httpx.Timeout(timeout, connect=min(timeout, CONNECT_SECONDS))
+        limits = {"timeout": httpx.Timeout(timeout, connect=min(timeout, CONNECT_SECONDS)).as_dict()}
+        method, url = "GET" if body is None else "POST", _parsed(self.url + route)
+        request = httpx.Request(method, url, content=body, headers=headers, extensions=limits)
         try:
-            with httpx.Client(transport=transport, trust_env=False, timeout=limits) as http:
-                return http.request("GET" if body is None else "POST", self.url + route, content=body, headers=headers)
+            # An httpx.Client would add a third to the CPU time, for cookies and redirects.
+            with httpx.HTTPTransport(verify=trust, socket_options=SOCKET_OPTIONS) as transport:
+                response = transport.handle_request(request)
+                response.read()
+                return response
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             if is_untrusted(error):
                 raise EndpointRefused(
@@ -74,6 +78,11 @@ class Endpoint:
             raise TryAgain(f"{self.url} gave no answer in {timeout:g} s") from None
         except httpx.RequestError as error:
             raise TryAgain(f"{self.url} broke off: {str(error).rstrip('.') or type(error).__name__}") from None
+
+
+@lru_cache(maxsize=4096)
+def _parsed(url: str) -> httpx.URL:
+    return httpx.URL(url)
 
 
 @cache

@@ -7,10 +7,12 @@ The gate's `loops` asks less: its page is known, and has no table or form that r
 
 import re
 import zlib
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from ocrfleet.reading.repeats import Run, counting, runs
+from ocrfleet.reading.noise import is_noise, may_be_noise, without_noise
+from ocrfleet.reading.repeats import FEWEST_TURNS, Run, counting, runs
 
 LOOPING, CUT_OFF, NOISE, ABORTED, EMPTY, PARTLY_READ = FAULTS = (
     "looping",
@@ -25,8 +27,10 @@ ENDINGS = {"length": CUT_OFF, "content_filter": CUT_OFF, "abort": ABORTED, "erro
 # Our wrapper of PaddleX writes these.
 BLOCK_MARK = re.compile(r"<!-- block: ([a-z, ]{1,40}) -->")
 
-# What one page can hold: rows of a table or form, lines of print, characters in one rule, and copies of a sentence.
-MOST_ROWS, MOST_LINES, LONGEST_RULE, MOST_COPIES = 300, 100, 1000, 9
+# What one page can hold: rows of a table or form, lines of print, characters in one rule, and pictures.
+MOST_ROWS, MOST_LINES, LONGEST_RULE, MOST_PICTURES = 300, 100, 1000, 30
+# Prose may be printed so many times. Within a page, it may also repeat for so many characters.
+MOST_COPIES, LONGEST_REFRAIN = 9, 500
 
 PLACE = re.compile(
     r'<(?:loc_\d+|\|LOC_\w+\||\|(?:det|box_start)\|>[\d\[\], ]*<\|/?\w+\||[xy]_[\d.]+)>| data-bbox="[\d, .]*"'
@@ -34,21 +38,19 @@ PLACE = re.compile(
 MARKUP = re.compile(r"</?[a-z][^<>]{0,300}>|<\|[^<>]{1,40}\|>|<!--[^<>]{0,200}-->|&nbsp;|```[a-z]*")
 LATEX = re.compile(r"\\(?:begin|end)\{[a-z*]{1,20}\}|\\[A-Za-z]+")
 NOT_LETTERS = re.compile(r"[\W_]+")
-PICTURE = re.compile(r"<(?:img|picture)\b")
-CELL = re.compile(r"</?t[dhr]\b|<(?:[felux]cel|[cr]hed|srow|nl)>|\||\t|(?<!\S)&(?!\S).*\\\\|^[^A-Za-z]*&[^A-Za-z]*$")
+PICTURE = re.compile(r"<(?:img|picture)\b|<!-- image -->")
+TABLE = re.compile(r"<table|<[fe]cel>|^\|", re.MULTILINE)
+CELL = re.compile(r"</?t[dhr]\b|<(?:[felux]cel|[cr]hed|srow|nl)>|\||\t")
+SPECIAL_TOKEN = re.compile(r"<\|[^<>]{1,40}\|>")
+SPACING = re.compile(r"<br ?/?>|&nbsp;")
 BLANK = re.compile(
     r"___|\\_\\_|＿|\.{4}|(?:\. ){4}|……|···|[□☐☑☒✓✔○◯〇●◻▢Ⓐ-ⓩ]|[\[(（][ xX\u3000]{0,8}[\])）]"
     r"|<checkbox|<input|\\(?:square|Box|underline|bigcirc)"
 )
-WORD = re.compile(r"[A-Za-z]{4,}|[^\W\d_A-Za-z]{3}")
-# An engine whose numbers have overflowed picks token 0, which is "!" in many vocabularies and <unk> in others.
-GARBLE = re.compile(
-    r"!(?: ?!){19,}|!{6,}\s*\Z|\?{20,}|\ufffd(?: ?\ufffd){3,}|[\0-\x08\x0e-\x1f]{4,}"
-    r"|<(?:unk|pad)>(?: ?<(?:unk|pad)>){3,}"
-)
-GARBLE_SIGNS = ("!!", "! !", "??", "\ufffd", "<unk>", "<pad>")
-CONTROLS = bytes([*range(9), *range(14, 32)])
-RULES = "-_=.*~·…—–─━＿"
+# Not such as "No", "N/A" or "合格".
+WORD = re.compile(r"[A-Za-z]{4,}|\b[a-z]{2,}|[^\W\d_A-Za-z]{3,4}")
+FIGURE = re.compile(r"(?<![A-Za-z_\d])\d")
+COLUMN_GAP = re.compile(r"\S {2,}\S")
 
 
 @dataclass(frozen=True)
@@ -59,14 +61,14 @@ class Verdict:
 
 
 def judge(text: str, finish_reason: str | None = "stop", has_ink: bool = True) -> Verdict:
-    text = PLACE.sub("", text)
+    text = PLACE.sub("<at>", text)
     ending = ENDINGS.get(finish_reason or "")
     found = [Verdict((ending,))] if ending else []
-    if "<!-- block: " in text:
-        marks = {word.strip().replace(" ", "_") for mark in BLOCK_MARK.findall(text) for word in mark.split(",")}
-        found.append(Verdict(in_order(marks)))
-    if _is_noise(text):
+    found.append(Verdict(in_order(_marks(text))))
+    if is_noise(text):
         return _together([*found, Verdict((NOISE,))])
+    if seen := may_be_noise(text):
+        found.append(Verdict((NOISE,), seen))
     found += [_repeat(run, text, bool(ending)) for run in runs(text)]
     if any(counting(text, MOST_ROWS + 1)):
         found.append(Verdict((LOOPING,)))
@@ -80,7 +82,7 @@ def judge_layout(markdown: str, blocks: Sequence[tuple[str, str]], has_ink: bool
     texts = [text for _, text in blocks if text]
     has_picture = any(label.endswith(("image", "chart", "seal", "figure")) for label, _ in blocks)
     whole = judge(markdown, has_ink=has_ink and not has_picture and not any(map(_has_letters, texts)))
-    if len(set(texts)) < len(texts) and LOOPING in whole.faults:
+    if LOOPING in whole.faults and max(Counter(texts).values(), default=0) >= FEWEST_TURNS:
         # Blocks that are alike were each found on the page.
         whole = Verdict(tuple(fault for fault in whole.faults if fault != LOOPING))
     return _together([whole, *(judge(text, has_ink=False) for text in set(texts) if not _is_brief(text))])
@@ -88,7 +90,7 @@ def judge_layout(markdown: str, blocks: Sequence[tuple[str, str]], has_ink: bool
 
 def worth(text: str, faults: Collection[str]) -> tuple[int, int]:
     """A sort key, best last. A sound reading wins, unless a faulty one shows that the page holds far more."""
-    text = GARBLE.sub("", PLACE.sub("", text))
+    text = PLACE.sub("<at>", without_noise(text) if NOISE in faults else text)
     if LOOPING in faults:
         text = _without(text, [*runs(text), *counting(text, MOST_ROWS + 1)])
     letters = NOT_LETTERS.sub("", MARKUP.sub("", text)).encode(errors="replace")
@@ -97,10 +99,12 @@ def worth(text: str, faults: Collection[str]) -> tuple[int, int]:
     return size if faults else size * 4 // 3 + 100, -len(faults)
 
 
-def repeats_rows(text: str) -> bool:
-    """Whether a repetition penalty could make the model drop what is truly there."""
-    text = PLACE.sub("", text)
-    return any(_is_row(run.piece) or _is_entry(run.piece) for run in runs(text))
+def bears_penalty(text: str) -> bool:
+    """False where a repetition penalty could make the model drop what is truly there."""
+    # PaddleX cuts true repeats too, and then they cannot be seen.
+    if TABLE.search(text) or (LOOPING in (marks := _marks(text)) and CUT_OFF not in marks):
+        return False
+    return not any(_is_row(run.piece) or _is_entry(run.piece) for run in runs(PLACE.sub("<at>", text)))
 
 
 def in_order(faults: Collection[str]) -> tuple[str, ...]:
@@ -119,20 +123,8 @@ def _is_brief(block: str) -> bool:
     return len(block) < 4
 
 
-def _is_noise(text: str) -> bool:
-    may_be = any(sign in text for sign in GARBLE_SIGNS) or _has_controls(text)
-    if may_be and (GARBLE.search(text) or text.count("\ufffd") * 10 > len(text)):
-        return True
-    text = text.strip()
-    # One sign, and nothing else.
-    if text and not text.strip(text[0] + " \n"):
-        return text[0] == "!" or (len(text) >= 6 and not (text[0].isalnum() or text[0] in RULES or BLANK.search(text)))
-    return False
-
-
-def _has_controls(text: str) -> bool:
-    encoded = text.encode(errors="replace")
-    return len(encoded.translate(None, CONTROLS)) < len(encoded)
+def _marks(text: str) -> set[str]:
+    return {word.strip().replace(" ", "_") for mark in BLOCK_MARK.findall(text) for word in mark.split(",")}
 
 
 def _has_letters(text: str) -> bool:
@@ -148,19 +140,26 @@ def _emptiness(text: str) -> Verdict:
 
 def _repeat(run: Run, text: str, was_stopped: bool) -> Verdict:
     """A model that loops seldom gets out, so a repeat that it ended by itself is believed if a page can hold it."""
-    loop, piece = Verdict((LOOPING,)), run.piece
-    is_last = not text[run.end : run.end + 2 * len(piece) + 40][len(piece) :].strip()
+    piece, twice, has_words = run.piece, run.piece * 2, bool(_words(run.piece))
+    # But for half a tag, or a closing one.
+    is_last = len(text) - run.end < 20
     if is_last and (was_stopped or text.rfind("<table") > text.rfind("</table>")):
-        return loop
-    if piece.isspace():
+        return Verdict((LOOPING,))
+    if piece.isspace() or (piece == "-" and text.startswith(("|", " |", ":"), run.end)):
         return Verdict()
-    if not _words(piece) and "\n" not in piece and not CELL.search(piece * 2):
-        return loop if run.turns * len(MARKUP.sub("_", piece * 2)) > 2 * LONGEST_RULE else Verdict()
-    if _is_row(piece):
-        return loop if run.turns > MOST_ROWS else Verdict()
-    if run.turns > (MOST_LINES if _is_entry(piece) else MOST_COPIES):
-        return loop
-    return Verdict((LOOPING,), f"{run.turns} times {sorted(piece)}")
+    if not has_words and not _has_cells(twice) and not BLANK.search(twice) and MARKUP.search(SPACING.sub("", twice)):
+        believed = most = MOST_LINES if SPACING.search(twice) else MOST_PICTURES
+    elif not has_words and not _has_cells(twice) and "\n" not in piece:
+        believed = most = LONGEST_RULE // (1 if SPACING.search(twice) else len(piece.replace("\\_", "_")))
+    elif _is_row(piece):
+        believed, most = MOST_LINES if has_words else MOST_ROWS, MOST_ROWS
+    elif _is_entry(piece):
+        believed, most = 0, MOST_LINES
+    else:
+        believed, most = 0, max(MOST_COPIES, 0 if is_last else LONGEST_REFRAIN // len(piece))
+    if run.turns <= believed:
+        return Verdict()
+    return Verdict((LOOPING,), f"{run.turns} times {sorted(piece)}" if run.turns <= most else None)
 
 
 def _words(piece: str) -> str:
@@ -169,19 +168,27 @@ def _words(piece: str) -> str:
     return thrice[len(twice) // 2 :][: len(thrice) - len(twice)]
 
 
+def _has_cells(text: str) -> bool:
+    """In HTML, OTSL, Markdown or LaTeX, or between tabs."""
+    bare = SPECIAL_TOKEN.sub("", text)
+    return bool(CELL.search(bare)) or (" & " in bare and ("\\\\" in bare or not WORD.search(LATEX.sub("", bare))))
+
+
 def _is_row(piece: str) -> bool:
     """Of a table or a form."""
-    twice = piece * 2
-    return bool(not _words(piece) or BLANK.search(twice) or CELL.search(re.sub(r"<\|[^<>]{1,40}\|>", "", twice)))
+    return not _words(piece) or _has_cells(piece * 2) or bool(BLANK.search(piece * 2))
 
 
 def _is_entry(piece: str) -> bool:
-    """A line of a list, a receipt, or a table in plain text: figures, columns or a few short words."""
+    """A line of a list, a receipt, or a table in plain text: columns, codes, or a few words and a figure."""
     if "\n" not in piece:
         return _words(piece).isdigit()
-    line = MARKUP.sub("", piece * 3)
-    words = len(WORD.findall(line)) / 3
-    return words < 1 or bool(re.search(r"\S {2,}\S", line)) or (words < 5 and bool(re.search(r"\d", line)))
+    before, _, after = piece.partition("\n")
+    lines = MARKUP.sub("", f"{after}{before}").strip()
+    words = len(WORD.findall(lines))
+    if lines.endswith((".", "。", "!", "?")) and words:
+        return False
+    return not words or (words <= 8 and bool(COLUMN_GAP.search(lines))) or (words <= 3 and bool(FIGURE.search(lines)))
 
 
 def _without(text: str, repeats: Iterable[Run]) -> str:

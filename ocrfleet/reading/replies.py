@@ -68,14 +68,6 @@ class Reading:
     # The replica, in the words of the front or gateway.
     served_by: str | None = None
 
-    @property
-    def looping(self) -> bool:
-        return "looping" in self.faults
-
-    @property
-    def cut_off(self) -> bool:
-        return "cut_off" in self.faults
-
 
 def chat_reading(reply: Any, has_ink: bool) -> Reading:
     choice = reply["choices"][0]

@@ -9,7 +9,8 @@ import re
 from dataclasses import dataclass
 
 TAG = re.compile(r"<([felux]cel|nl)>")
-CELL_TAG = re.compile(r"<[felux]cel>")
+FIRST_CELL = re.compile(r"\A<[felux]cel>|\n<[fe]cel>[^\n<]{0,200}<(?:[felux]cel|nl)>")
+NEXT_ROW = re.compile(r"<nl>\n?<[felux]cel>")
 # DocTags holds tables of the same tags, among much else that is not ours to convert.
 DOCTAGS = re.compile(r"<(?:doctag|otsl|ched|rhed|srow)>")
 Row = list[tuple[str, str]]
@@ -23,11 +24,10 @@ class Cell:
 
 
 def is_otsl(text: str) -> bool:
-    """Not a page that speaks of these tags: there, no line begins with one that another follows."""
-    if "cel>" not in text or DOCTAGS.search(text) or not (first := CELL_TAG.search(text)):
+    """Not a page that speaks of these tags."""
+    if "cel>" not in text or DOCTAGS.search(text):
         return False
-    before = text[: first.start()].rstrip(" ")
-    return not before or (before.endswith(("\n", ":", "\uff1a")) and "<nl>" in text) or text.count("<nl><") > 1
+    return bool(FIRST_CELL.search(text) or NEXT_ROW.search(text))
 
 
 def as_html(otsl: str) -> str:
