@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import IO
 
-from ocrfleet.reading.formats import HEAD_BYTES, READABLE, format_of
+from ocrfleet.reading.formats import HEAD_BYTES, foreign, format_of
 from ocrfleet.reading.images import Picture, Tiff
 from ocrfleet.reading.pages import Page, Rendering, Unreadable, blaming
 from ocrfleet.reading.pdfs import Pdf
@@ -20,15 +20,18 @@ class Document:
         return len(self._pages)
 
     def page(self, index: int) -> Page:
-        """The first is 0."""
-        if not 0 <= index < len(self):
-            raise IndexError(f"{self._origin} has no page at index {index}")
-        with blaming(f"{self._origin}, page {index + 1}" if len(self) > 1 else self._origin):
-            return self._pages.page(index)
+        """The whole page in one image. The first is 0."""
+        return self._images(index, may_slice=False)[0]
 
     def slices(self, index: int) -> tuple[Page, ...]:
         """The page as it is put to a model, from top to bottom."""
-        return (self.page(index),)
+        return self._images(index, may_slice=True)
+
+    def _images(self, index: int, may_slice: bool) -> tuple[Page, ...]:
+        if not 0 <= index < len(self):
+            raise IndexError(f"{self._origin} has no page at index {index}")
+        with blaming(f"{self._origin}, page {index + 1}" if len(self) > 1 else self._origin):
+            return self._pages.images(index, may_slice)
 
 
 def _pages(file: IO[bytes], rendering: Rendering) -> Pdf | Tiff | Picture:
@@ -38,8 +41,8 @@ def _pages(file: IO[bytes], rendering: Rendering) -> Pdf | Tiff | Picture:
         raise Unreadable("the file is empty. Copy or export it again")
     kind = format_of(head)
     if kind is None:
-        raise Unreadable(f"it is not a {READABLE} file. Convert it to one of those")
-    if kind == "PDF":
+        if what := foreign(head):
+            raise Unreadable(f"it is {what}")
         return Pdf(file, rendering)
     return Tiff(file, rendering) if kind == "TIFF" else Picture(file, kind, rendering)
 

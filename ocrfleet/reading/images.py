@@ -1,4 +1,4 @@
-"""Pages from image files: upright, on white, with 8 bits a channel."""
+"""Pages from image files: upright, opaque, with 8 bits a channel."""
 
 import io
 import math
@@ -12,7 +12,10 @@ from typing import IO, cast
 from PIL import BmpImagePlugin, ExifTags, Image, ImageOps, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
 from PIL.TiffImagePlugin import TiffImageFile
 
-from ocrfleet.reading.pages import Page, Rendering, Unreadable, check_size, encoded
+from ocrfleet.reading.grounds import on_a_ground
+from ocrfleet.reading.ink import jpeg_has_ink, png_has_ink
+from ocrfleet.reading.packing import packed, resized
+from ocrfleet.reading.pages import Page, Rendering, Unreadable, check_size
 
 # Pillow warns of damage without naming the file. What matters of it becomes an error here.
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
@@ -34,6 +37,7 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_SIDEWAYS = {_TURNS[orientation] for orientation in (5, 6, 7, 8)}
 # Scanners put 8 to 16 bits in a 16-bit sample, and floats end at 1 or at one of those.
 _WHITES = (1, 255, 1023, 4095, 16383, 65535)
 
@@ -77,27 +81,25 @@ def _flattened(image: Image.Image) -> Image.Image:
     if _is_deep(image):
         grey = _eight_bits(image)
         if isinstance(clear := image.info.get("transparency"), int):
-            grey.paste(255, mask=image.convert("I").point([255 * (value == clear) for value in range(65536)], "L"))
+            alpha = image.convert("I").point([255 * (value != clear) for value in range(65536)], "L")
+            return on_a_ground(Image.merge("LA", (grey, alpha)))
         return grey
     if image.has_transparency_data:
-        image = image.convert("RGBA")
-        paper = Image.new("RGB", image.size, "white")
-        paper.paste(image, mask=image)
-        return paper
+        return on_a_ground(image)
     return image if image.mode in ("L", "RGB") else image.convert("L" if image.mode == "1" else "RGB")
 
 
-def _fitted(size: tuple[int, int], rendering: Rendering, aspect: float = 1) -> tuple[int, int]:
-    """`aspect` is a pixel's height over its width."""
+def _fitted(
+    size: tuple[int, int], rendering: Rendering, aspect: float, may_slice: bool, sideways: bool = False
+) -> tuple[tuple[int, int], bool]:
+    """The size before any turn, and whether the page is to be sliced. `aspect` is a pixel's height over its width."""
     width, height = size[0] * max(1, 1 / aspect), size[1] * max(1, aspect)
-    scale = rendering.shrinkage(width, height)
+    upright = (height, width) if sideways else (width, height)
+    sliced = may_slice and rendering.is_long(*upright)
+    scale = rendering.shrinkage(*upright, sliced)
     fitted = max(1, round(width * scale)), max(1, round(height * scale))
     check_size(*fitted)
-    return fitted
-
-
-def _resized(image: Image.Image, size: tuple[int, int]) -> Image.Image:
-    return image if size == image.size else image.resize(size, Image.Resampling.BICUBIC, reducing_gap=2)
+    return fitted, sliced
 
 
 def _aspect(across: object, down: object) -> float:
@@ -121,34 +123,33 @@ class Picture:
     def __len__(self) -> int:
         return 1
 
-    def page(self, index: int) -> Page:
+    def images(self, index: int, may_slice: bool) -> tuple[Page, ...]:
         with self._lock:
             self._file.seek(0)
             data = self._file.read()
         with _decoding(self._kind):
             image = _OPENERS[self._kind](io.BytesIO(data))
             check_size(*image.size)
-            size = _fitted(image.size, self._rendering, _aspect(*image.info.get("dpi", (1, 1))))
-            if size == image.size and self._is_plain(image, data):
+            # A PNG may keep its EXIF behind the pixels.
+            if self._kind == "PNG" and b"eXIf" in data:
+                image.load()
+            turn, aspect = _turn(image), _aspect(*image.info.get("dpi", (1, 1)))
+            size, sliced = _fitted(image.size, self._rendering, aspect, may_slice, turn in _SIDEWAYS)
+            if size == image.size and not sliced and turn is None and self._is_plain(image, data):
                 if self._kind == "PNG":
                     image.verify()
-                else:
-                    # JPEG has no checksum, but decodes quickly at an eighth of its size.
-                    image.draft("L", (1, 1))
-                    image.load()
-                return Page(data, f"image/{self._kind.lower()}", size)
+                ink = png_has_ink(data) if self._kind == "PNG" else jpeg_has_ink(image)
+                return (Page(data, f"image/{self._kind.lower()}", size, has_ink=ink),)
             image.draft(None, size)
             image.load()
-            turn, flat = _turn(image), _resized(_flattened(image), size)
-            return encoded(flat if turn is None else flat.transpose(turn), lossy=self._kind == "JPEG")
+            flat = resized(_flattened(image), size)
+            upright = flat if turn is None else flat.transpose(turn)
+            return packed(upright, self._rendering, sliced, lossy=self._kind == "JPEG")
 
     def _is_plain(self, image: Image.Image, data: bytes) -> bool:
         if self._kind not in ("PNG", "JPEG") or image.mode not in ("L", "RGB") or image.has_transparency_data:
             return False
-        # A PNG may keep its EXIF behind the pixels.
-        if self._kind == "PNG" and (b"eXIf" in data or getattr(image, "is_animated", False)):
-            return False
-        return _turn(image) is None
+        return self._kind == "JPEG" or not (b"eXIf" in data or getattr(image, "is_animated", False))
 
     def close(self) -> None:
         pass
@@ -173,7 +174,7 @@ class Tiff:
     def __len__(self) -> int:
         return len(self._frames)
 
-    def page(self, index: int) -> Page:
+    def images(self, index: int, may_slice: bool) -> tuple[Page, ...]:
         with _decoding("TIFF"):
             with self._lock:
                 self._tiff.seek(self._frames[index])
@@ -187,7 +188,8 @@ class Tiff:
                 negative = _is_deep(self._tiff) and tags.get(_TAG.PhotometricInterpretation) == 0
                 image = self._tiff.copy()
             image = ImageOps.invert(_flattened(image)) if negative else _flattened(image)
-            return encoded(_resized(image, _fitted(image.size, self._rendering, aspect)))
+            size, sliced = _fitted(image.size, self._rendering, aspect, may_slice)
+            return packed(resized(image, size), self._rendering, sliced)
 
     def close(self) -> None:
         pass

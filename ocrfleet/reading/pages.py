@@ -1,13 +1,10 @@
-"""A page, its limits, and how it is packed for a request."""
+"""A page, and its limits."""
 
-import io
-import zlib
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
-
-from PIL import Image
 
 from ocrfleet.core.errors import FleetError
 
@@ -17,8 +14,10 @@ if TYPE_CHECKING:
 
 # A3 at 600 dpi is 70 million. Pillow, which the servers decode with too, objects from 89 million.
 MAX_PIXELS = 80_000_000
-# Rendered text and line art have fewer; colour scans and photos have far more.
-_FLAT_COLOURS = 4096
+# A telephone's screen is up to 2.4 times as high as wide, and is read well in one piece.
+_LONG_SHAPE = 2.5
+# Models shrink what is much longer, whatever the recipe says.
+_LONG_PIXELS = 2048
 
 
 class DocumentError(FleetError):
@@ -50,8 +49,16 @@ class Rendering:
     def of(cls, ask: "Ask") -> "Rendering":
         return cls(ask.dpi, ask.longest_side)
 
-    def shrinkage(self, width: float, height: float) -> float:
-        return min(1.0, self.longest_side / max(width, height)) if self.longest_side else 1.0
+    def is_long(self, width: float, height: float) -> bool:
+        """Whether an upright page of this many pixels is legible only in slices."""
+        return height > max(_LONG_SHAPE * width, min(_LONG_PIXELS, self.longest_side or _LONG_PIXELS))
+
+    def shrinkage(self, width: float, height: float, sliced: bool = False) -> float:
+        if not self.longest_side:
+            return 1.0
+        if not sliced:
+            return min(1.0, self.longest_side / max(width, height))
+        return min(1.0, self.longest_side / width, math.sqrt(0.99 * MAX_PIXELS / (width * height)))
 
 
 @dataclass(frozen=True)
@@ -74,20 +81,3 @@ def check_size(width: int, height: int, remedy: str = "Scale it down, or split i
         raise Unreadable(
             f"{width} x {height} pixels is past the limit of {MAX_PIXELS // 10**6} million a page. {remedy}"
         )
-
-
-def encoded(image: Image.Image, lossy: bool = False) -> Page:
-    """Pack a grey or RGB image. Noise makes a PNG slow and large, so noisy scans become JPEGs of high quality."""
-    packed = io.BytesIO()
-    # A server would apply a leftover orientation or transparency a second time.
-    image.info = {}
-    colours = [] if lossy else image.getcolors(_FLAT_COLOURS) or []
-    if colours and all(isinstance(colour, tuple) and len(set(colour)) == 1 for _, colour in colours):
-        image = image.getchannel(0)
-    # Drawn pages have few colours, or paper that is all of one.
-    clean = colours and (len(colours) <= 64 or 2 * max(count for count, _ in colours) >= image.width * image.height)
-    if not clean and max(image.size) <= 65500:  # The longest side that JPEG allows.
-        image.save(packed, "JPEG", quality=95, subsampling=0)
-        return Page(packed.getvalue(), "image/jpeg", image.size)
-    image.save(packed, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
-    return Page(packed.getvalue(), "image/png", image.size)
