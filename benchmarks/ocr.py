@@ -1,11 +1,13 @@
-"""The rate and the memory of `ocrfleet ocr`, against loopback servers that take a fixed time for a page.
+"""The rate and the memory of `ocrfleet ocr` against loopback servers, beside the first release's.
 
-On Linux, in a checkout: .venv/bin/python -m benchmarks.ocr
+On Linux, in a checkout: .venv/bin/python -m benchmarks.ocr [speed] [memory] [seats]
 """
 
 import io
 import json
 import os
+import random
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -15,26 +17,26 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pypdfium2
-import yaml
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageChops, ImageFilter
 
-from tests.lab.memory import watch_peak
+from tests.lab.clusters import family
+from tests.lab.released import released_checkout
 
-FRONTS, REPLICAS, SEATS = 2, 2, 4
-SIZE = (583, 827)
-# Seconds a page. The second is as fast as the client can go, which is when pages would pile up.
-SLOW, FAST = 1.0, 0.05
+CHECKOUT = Path(__file__).parents[1]
+WORDS = "the depot received steel frames paper rolls water pumps on time and returned glass panels to its supplier"
+RUNS, PAGES, KINDS_OF_PAGE = 3, 400, 8
 
 
-class Front(BaseHTTPRequestHandler):
+class Server(BaseHTTPRequestHandler):
     def do_GET(self):
         self.reply({"data": [{"id": "PaddleOCR-VL-0.9B"}]})
 
     def do_POST(self):
         self.rfile.read(int(self.headers["Content-Length"]))
-        with self.server.seats:
-            time.sleep(self.server.seconds)
-        self.reply({"choices": [{"message": {"content": os.urandom(1500).hex(" ", 4)}, "finish_reason": "stop"}]})
+        if self.server.seconds:
+            with self.server.seats:
+                time.sleep(self.server.seconds)
+        self.reply({"choices": [{"message": {"content": random.choice(self.server.texts)}, "finish_reason": "stop"}]})
 
     def reply(self, content):
         self.send_response(200)
@@ -45,58 +47,110 @@ class Front(BaseHTTPRequestHandler):
         pass
 
 
-def start_fleet(folder):
-    ThreadingHTTPServer.request_queue_size = 256
-    fronts = {f"front-{n}": ThreadingHTTPServer(("127.0.0.1", 0), Front) for n in range(FRONTS)}
-    for front in fronts.values():
-        front.seats = threading.Semaphore(REPLICAS * SEATS)
-        threading.Thread(target=front.serve_forever, daemon=True).start()
-    shared = {"recipe": "paddleocr-vl-cuda", "devices": list(range(REPLICAS)), "serve": {"max-num-seqs": SEATS}}
-    services = {name: {**shared, "hosts": [name], "port": front.server_port} for name, front in fronts.items()}
-    # There is no SSH, so the replicas are counted from the site file.
-    (folder / "ssh").write_text("HostName 127.0.0.1\nProxyCommand false\n")
-    (folder / "fleet.yml").write_text(yaml.safe_dump({"services": services, "ssh": {"config_file": "ssh"}}))
-    return fronts.values()
+def lines_of(seed):
+    chance = random.Random(seed)
+    return [" ".join(chance.choices(WORDS.split(), k=14)) + f" {chance.randrange(9999)}." for _ in range(50)]
 
 
-def write_inputs(folder, count):
-    image = Image.new("L", SIZE, "white")
-    lines = "\n".join(f"Line {n} of a page of text, with the number {n * 7919} in it." for n in range(36))
-    ImageDraw.Draw(image).text((30, 30), lines, font=ImageFont.load_default(17))
-    (folder / f"{count} files").mkdir()
-    image.save(png := io.BytesIO(), "PNG")
-    image.save(scan := io.BytesIO(), "PDF", resolution=200)
-    book = pypdfium2.PdfDocument.new()
+def text_page(seed):
+    """A4 with 50 lines of 10 points. Every other one has a coloured rule. pdfium mends the missing table."""
+    rule = "0 0.3 0.7 rg 60 800 475 3 re f 0 g " if seed % 2 else ""
+    content = f"{rule}BT /F 10 Tf 14.5 TL 60 790 Td " + " ".join(f"({line}) '" for line in lines_of(seed)) + " ET"
+    objects = [
+        "<</Type/Catalog/Pages 2 0 R>>",
+        "<</Type/Pages/Count 1/Kids[3 0 R]>>",
+        "<</Type/Page/Parent 2 0 R/MediaBox[0 0 595 842]/Contents 4 0 R/Resources<</Font<</F 5 0 R>>>>>>",
+        f"<</Length {len(content)}>>stream\n{content}\nendstream",
+        "<</Type/Font/Subtype/Type1/BaseFont/Times-Roman>>",
+    ]
+    body = "".join(f"{number} 0 obj\n{each}\nendobj\n" for number, each in enumerate(objects, 1))
+    return f"%PDF-1.4\n{body}trailer<</Root 1 0 R>>\n%%EOF\n".encode()
+
+
+def scanned_page(seed):
+    """That page through a scanner: colour JPEG on noisy paper, every other one at 300 dpi and the rest at 200."""
+    dpi = 300 if seed % 2 else 200
+    page = pypdfium2.PdfDocument(text_page(seed))[0].render(scale=dpi / 72).to_pil().filter(ImageFilter.SMOOTH)
+    paper = Image.merge("RGB", [Image.effect_noise(page.size, 4).point(lambda value: value + 112) for _ in "RGB"])
+    ImageChops.multiply(page, paper).save(file := io.BytesIO(), "PDF", resolution=dpi)
+    return file.getvalue()
+
+
+def write_book(file, make_page, count):
+    book, pages = pypdfium2.PdfDocument.new(), [make_page(seed) for seed in range(KINDS_OF_PAGE)]
     for number in range(count):
-        (folder / f"{count} files/{number}.png").write_bytes(png.getvalue())
         # Opened anew, so that each page has an image of its own.
-        book.import_pages(pypdfium2.PdfDocument(scan.getvalue()))
-    book.save(folder / f"{count} pages.pdf")
+        book.import_pages(pypdfium2.PdfDocument(pages[number % KINDS_OF_PAGE]))
+    book.save(file)
+    return file
 
 
-def run(folder, name):
-    """Pages a second, and peak MiB."""
-    argv = [sys.executable, "-m", "ocrfleet", "ocr", name, "-o", tempfile.mkdtemp(dir=folder), "--json"]
-    env = {**os.environ, "OCRFLEET_FILE": str(folder / "fleet.yml")}
-    with tempfile.TemporaryFile() as out:
-        process = subprocess.Popen(argv, cwd=folder, env=env, stdout=out, stderr=subprocess.DEVNULL)
-        peak = watch_peak(process)
-        assert process.wait() == 0
+def memory_of(pid):
+    try:
+        lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    except OSError:
+        return 0
+    return sum(int(line.split()[1]) for line in lines if line.startswith("VmHWM:"))
+
+
+def run(source, *options, code=CHECKOUT):
+    """Pages a second by its own count, seconds with its start, and MiB at the peak of all its processes."""
+    with tempfile.TemporaryDirectory() as output, tempfile.TemporaryFile() as out:
+        argv = [sys.executable, "-m", "ocrfleet", "ocr", source, "-o", output, "--url", url, "--json", *options]
+        began, peaks = time.monotonic(), {}
+        process = subprocess.Popen(argv, cwd=code, stdout=out, stderr=subprocess.DEVNULL)
+        while process.poll() is None:
+            peaks |= {pid: max(peaks.get(pid, 0), memory_of(pid)) for pid in family(process.pid)}
+            time.sleep(0.1)
+        assert process.returncode == 0
         out.seek(0)
-        return json.load(out)["pages_per_second"], peak.result() / 2**20
+        return json.load(out)["pages_per_second"], time.monotonic() - began, sum(peaks.values()) / 1024
 
 
-with tempfile.TemporaryDirectory() as temporary:
-    folder = Path(temporary)
-    fronts = start_fleet(folder)
-    for count in (200, 320, 2000):
-        write_inputs(folder, count)
-    for kind in ("pages.pdf", "files"):
-        for front in fronts:
-            front.seconds = SLOW
-        rate, possible = run(folder, f"320 {kind}")[0], FRONTS * REPLICAS * SEATS / SLOW
-        print(f"320 {kind}: {rate:.1f} of {possible:.0f} pages/s, or {rate / possible:.0%}", flush=True)
-        for front in fronts:
-            front.seconds = FAST
-        (_, few), (rate, many) = run(folder, f"200 {kind}"), run(folder, f"2000 {kind}")
-        print(f"200 and 2000 {kind}: {few:.0f} and {many:.0f} MiB, or {many / few:.2f} times ({rate:.0f} pages/s)")
+def speed(folder):
+    released = released_checkout(folder / "released")
+    for kind, make_page in (("text", text_page), ("scans", scanned_page)):
+        book = write_book(folder / f"{kind}.pdf", make_page, PAGES)
+        for recipe in ("paddleocr-vl-cuda", "lightonocr-cuda"):
+            pairs = [[run(book, "--recipe", recipe, code=code) for code in (released, CHECKOUT)] for _ in range(RUNS)]
+            old, new = (statistics.median(pair[side][0] for pair in pairs) for side in (0, 1))
+            whole = statistics.median(old[1] / new[1] for old, new in pairs)
+            print(f"{kind}, {recipe}: {old:.0f} and {new:.0f} pages/s, {new / old:.2f} times, {whole:.2f} in all")
+
+
+def memory(folder):
+    def images(count):
+        (files := folder / f"{count} images").mkdir()
+        pypdfium2.PdfDocument(text_page(0))[0].render().to_pil().save(png := io.BytesIO(), "PNG")
+        for number in range(count):
+            (files / f"{number}.png").write_bytes(png.getvalue())
+        return files
+
+    inputs = {
+        "one text PDF": lambda count: write_book(folder / "long.pdf", text_page, count),
+        "one scanned PDF": lambda count: write_book(folder / "long.pdf", scanned_page, count),
+        "PNG files": images,
+    }
+    for kind, make in inputs.items():
+        few, many = (run(make(count))[2] for count in (500, 5000))
+        print(f"{kind}: {few:.0f} MiB for 500 pages and {many:.0f} for 5,000, {many / few:.2f} times")
+
+
+def seats(folder):
+    server.seats, server.seconds = threading.Semaphore(1024), 20
+    rate, _, peak = run(write_book(folder / "long.pdf", scanned_page, 5120), "--concurrency", "1280")
+    print(f"1,024 seats of 20 s a page: {rate:.1f} of 51.2 pages/s, {peak:.0f} MiB")
+    server.seconds = 0
+
+
+if __name__ == "__main__":
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    ThreadingHTTPServer.request_queue_size = 1024
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Server)
+    server.seconds, server.texts = 0, ["\n".join(lines_of(seed)) for seed in range(KINDS_OF_PAGE)]
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    url = f"http://127.0.0.1:{server.server_port}/v1"
+    with tempfile.TemporaryDirectory() as temporary:
+        for part in (speed, memory, seats):
+            if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+                part(Path(temporary))

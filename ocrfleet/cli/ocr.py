@@ -1,5 +1,6 @@
 """ocr."""
 
+import contextlib
 import os
 import sys
 from dataclasses import asdict
@@ -53,21 +54,23 @@ def ocr(
     if layout_dir is not None:
         say(NO_LOCAL_LAYOUT)
     try:
-        result = read_documents(
-            inputs,
-            output,
-            task=task,
-            service=service,
-            url=url,
-            model=model,
-            recipe=recipe,
-            concurrency=concurrency,
-            processes=processes,
-            ray=ray,
-            timeout=timeout,
-            wait=wait,
-            say=say,
-        )
+        # Ray prints its news of lost nodes there, and standard output is for the JSON.
+        with contextlib.redirect_stdout(sys.stderr):
+            result = read_documents(
+                inputs,
+                output,
+                task=task,
+                service=service,
+                url=url,
+                model=model,
+                recipe=recipe,
+                concurrency=concurrency,
+                processes=processes,
+                ray=ray,
+                timeout=timeout,
+                wait=wait,
+                say=say,
+            )
     except KeyboardInterrupt:
         say("Interrupted. Run it again to go on.")
         terminal.restore()

@@ -1,7 +1,7 @@
 """Reading a batch as Ray Data jobs. Workers fetch, draw and ask. This machine keeps the books and writes the output.
 
 A document's length is known only once a worker has opened it. So the first job reads each document's first pages,
-and the next reads what is still missing, which includes all that a lost worker held.
+and a second reads the rest. Ray runs a lost worker's tasks again.
 """
 
 import contextlib
@@ -29,6 +29,9 @@ PAGES = 16
 # This machine's threads, which wait for a disk or a store.
 CLERKS = 32
 CONNECT_SECONDS = 10
+# There is a worker for each CPU, but it books a tenth of one. Ray keeps a lost worker's tasks for that worker, which
+# on a cluster that was booked in full would find no room to start again.
+MOST_WORKERS, BOOKED = 128, 0.1
 
 
 def check_address(address: str) -> None:
@@ -116,28 +119,22 @@ class Cluster:
     def _drive(self) -> None:
         for jobs in self._clerks.map(lambda _: list(self._batch.jobs()), range(CLERKS)):
             self._jobs |= {job.source.name: job for job in jobs}
-        idle_jobs = 0
         while self._jobs and not self._batch.stop.is_set():
-            # After two jobs that read nothing, the next lets Ray's error through.
-            idle_jobs = 0 if self._run(forgiving=idle_jobs < 2) else idle_jobs + 1
+            self._run()
             self._jobs = {name: job for name, job in self._jobs.items() if job.waiting != set()}
 
-    def _run(self, forgiving: bool) -> bool:
-        """Whether anything came back."""
-        has_results = False
-        for reports, notes, failure in self._results(forgiving):
+    def _run(self) -> None:
+        for reports, notes, failure in self._results():
             self._batch.news += [note for note in notes if note not in self._told]
             self._told.update(notes)
             pages = [page for each in self._clerks.map(self._note_opening, reports) for page in each]
             list(self._clerks.map(lambda page: self._batch.settle(*page), pages))
             if failure:
                 raise failure
-            has_results = True
-        return has_results
 
-    def _results(self, forgiving: bool) -> Iterator[tuple[list[Report], list[str], Exception | None]]:
+    def _results(self) -> Iterator[tuple[list[Report], list[str], Exception | None]]:
         data = self._ray.data
-        workers = max(1, min(int(self._ray.cluster_resources().get("CPU", 0)), self._concurrency))
+        workers = max(1, min(int(self._ray.cluster_resources().get("CPU", 0)), self._concurrency, MOST_WORKERS))
         tasks = tasks_of(sorted(self._jobs.values(), key=lambda job: job.source.name), 2 * workers)
         workers = min(workers, len(tasks))
         seats = math.ceil(self._concurrency / workers)
@@ -147,18 +144,14 @@ class Cluster:
         setting = pickle.dumps((self._order, file.read_bytes() if file else None, seats))
         try:
             rows = data.from_items([{"pieces": pickle.dumps(task)} for task in tasks], override_num_blocks=len(tasks))
-            context = rows.context
-            context.enable_progress_bars = context.print_on_execution_start = False
-            context.max_errored_blocks = -1 if forgiving else 0
+            rows.context.enable_progress_bars = rows.context.print_on_execution_start = False
             pool = data.ActorPoolStrategy(
                 size=workers,
                 max_concurrent_calls_per_actor=calls,
                 max_tasks_in_flight_per_actor=calls,
                 enable_true_multi_threading=True,
             )
-            # With restarts, the tasks of a node that is gone would wait for a CPU that may never come.
-            arguments = code_digest(), setting
-            rows = rows.map(Worker, compute=pool, fn_constructor_args=arguments, num_cpus=1, max_restarts=0)
+            rows = rows.map(Worker, compute=pool, fn_constructor_args=(code_digest(), setting), num_cpus=BOOKED)
             for block in rows.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
                 yield from map(pickle.loads, block["result"].to_pylist())
         except self._ray.exceptions.RayError as error:
