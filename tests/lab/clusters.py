@@ -83,6 +83,12 @@ def running(argv, env, log):
         kill(process)
 
 
+def one_connected_to(port, pids):
+    """One of `pids` whose family has a request out."""
+    sockets = subprocess.check_output(["ss", "-Htnp", "state", "established", f"dport = :{port}"], text=True)
+    return next(pid for pid in pids if any(f"pid={member}," in sockets for member in family(pid)))
+
+
 def listens(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -8,12 +8,10 @@ import subprocess
 import pytest
 import yaml
 
-from ocrfleet.bundle import Sources
 from ocrfleet.config import load_site
-from ocrfleet.core.artifacts import Platform
 from ocrfleet.lab.identity import KEY, KNOWN_HOSTS
 from ocrfleet.lab.system import NAME, STATE
-from ocrfleet.onhost.conda import INSTALLER, unpack_installer
+from tests.lab.clusters import micromamba
 from tests.lab.harness import chat_body, picture, running_lab, send, unpacked_program
 
 pytestmark = pytest.mark.ci
@@ -64,13 +62,7 @@ def chinese_locale(folder):
 
 
 def install_old_python(site, host, folder):
-    sources = Sources(load_site(site.lab.site_file), print)
-    packages = sources.python(Platform(arch=os.uname().machine, glibc="2.17", python="3.11"))
-    (archive,) = sources.fetch(each for each in packages if INSTALLER in each.name).values()
-    unpack_installer(archive, folder / "micromamba")
-    options = ["--yes", "--root-prefix", folder / "mamba", "--override-channels", "--channel", "conda-forge"]
-    prefix = site.lab.disk(host) / "opt/old"
-    run(folder / "micromamba", "create", *options, "--prefix", prefix, "python=3.7", env=os.environ | {"HOME": folder})
+    micromamba(load_site(site.lab.site_file), folder, site.lab.disk(host) / "opt/old", "python=3.7")
     site.sh(host, ONLY_OLD_PYTHON)
 
 

@@ -124,9 +124,8 @@ def test_ray_gives_the_same_text_though_a_worker_dies_and_a_rerun_reads_nothing_
 
     def dying(number, body):
         asked[number] += 1
-        # By then the long document is shared between both workers.
         if len(asked) >= 70 and killed.acquire(blocking=False):
-            clusters.kill_family(lab.workers[0])
+            clusters.kill_family(clusters.one_connected_to(lab.server.server_port, lab.workers))
         return answer(number, body)
 
     arguments = "s3://docs/in", "-o", "s3://docs/ray", "--ray", clusters.HEAD, "--concurrency", "8"
