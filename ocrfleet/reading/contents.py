@@ -9,6 +9,8 @@ import pypdfium2
 import pypdfium2.raw as pdfium
 
 _UNSEEN = (pdfium.FPDF_TEXTRENDERMODE_INVISIBLE, pdfium.FPDF_TEXTRENDERMODE_CLIP)
+# pdfium gives places on a page in whole pixels.
+_FINE = 100_000
 _NOT_DRAWN = pdfium.FPDF_ANNOT_FLAG_HIDDEN | pdfium.FPDF_ANNOT_FLAG_NOVIEW
 
 
@@ -27,6 +29,23 @@ class Contents:
 def matrix_of(thing: Any) -> pypdfium2.PdfMatrix:
     pdfium.FPDFPageObj_GetMatrix(thing, matrix := pdfium.FS_MATRIX())
     return pypdfium2.PdfMatrix.from_raw(matrix)
+
+
+def shown_at(page: pypdfium2.PdfPage, x: float, y: float) -> tuple[float, float]:
+    """Where a point of the page is shown, from (0, 0) at the top left to (1, 1)."""
+    across, down = ctypes.c_int(), ctypes.c_int()
+    pdfium.FPDF_PageToDevice(page, 0, 0, _FINE, _FINE, 0, x, y, across, down)
+    return across.value / _FINE, down.value / _FINE
+
+
+def is_optional(thing: Any) -> bool:
+    """Whether it is in a layer, which may be switched off."""
+    name, length = (pdfium.FPDF_WCHAR * 3)(), ctypes.c_ulong()
+    for number in range(pdfium.FPDFPageObj_CountMarks(thing)):
+        pdfium.FPDFPageObjMark_GetName(pdfium.FPDFPageObj_GetMark(thing, number), name, 6, length)
+        if bytes(name) == "OC\0".encode("utf-16-le"):
+            return True
+    return False
 
 
 def address(handle: Any) -> int:
@@ -54,7 +73,7 @@ def contents_of(page: pypdfium2.PdfPage) -> Contents:
     return contents
 
 
-def annotations(page: pypdfium2.PdfPage) -> Iterator[tuple[Any, int]]:
+def annotations(page: Any) -> Iterator[tuple[Any, int]]:
     """Those that a viewer shows, each with its subtype. One is open until the next is asked for."""
     for number in range(pdfium.FPDFPage_GetAnnotCount(page)):
         if annotation := pdfium.FPDFPage_GetAnnot(page, number):

@@ -12,8 +12,11 @@ import pypdfium2.raw as pdfium
 
 PACKAGE = "noto-cjk-sans-otc"
 FAMILY = "Noto Sans CJK"
+# The font has all of these.
+CJK = re.compile("[\u3001-\u303f\u3041-\u3096\u30a1-\u30ff\u3400-\u4db5\u4e00-\u9fef\uac00-\ud7a3\uff01-\uff9f]")
 # The file's faces have the same characters, in each region's shapes. A face's number plus one is our handle for it.
 _JAPANESE, _KOREAN, _SIMPLIFIED, _TRADITIONAL = _HANDLES = range(1, 5)
+SIMPLIFIED_FACE = _SIMPLIFIED - 1
 _BY_CHARSET = {
     pdfium.FXFONT_SHIFTJIS_CHARSET: _JAPANESE,
     pdfium.FXFONT_HANGEUL_CHARSET: _KOREAN,

@@ -4,8 +4,8 @@ from PIL import Image, ImageChops, ImageFilter
 
 # In the order of our liking.
 _GROUNDS = (255, 0, 128, 192, 64)
-# Marks that are nearer to the ground than this are lost on it.
-_CONTRAST = 56
+# Marks that are nearer to the ground than this fade into it.
+_CONTRAST = 64
 _NEGLIGIBLE = 0.001
 
 
@@ -14,8 +14,12 @@ def _ground(grey: Image.Image, alpha: Image.Image) -> int:
     clear = alpha.point(lambda value: 255 * (value < 224))
     near = clear.filter(ImageFilter.BoxBlur(1)).point(lambda value: 255 * (value > 0))
     shades = grey.histogram(ImageChops.darker(near, alpha.point(lambda value: 255 * (value >= 32))))
-    lost = {ground: sum(shades[max(0, ground - _CONTRAST) : ground + _CONTRAST]) for ground in _GROUNDS}
-    return min(_GROUNDS, key=lambda ground: max(lost[ground], _NEGLIGIBLE * sum(shades)))
+
+    def lost(ground: int) -> float:
+        faded = sum(count * max(0, 1 - abs(shade - ground) / _CONTRAST) ** 2 for shade, count in enumerate(shades))
+        return max(faded, _NEGLIGIBLE * sum(shades))
+
+    return min(_GROUNDS, key=lost)
 
 
 def on_a_ground(image: Image.Image) -> Image.Image:

@@ -14,6 +14,7 @@ from PIL.TiffImagePlugin import TiffImageFile
 
 from ocrfleet.reading.grounds import on_a_ground
 from ocrfleet.reading.ink import jpeg_has_ink, png_has_ink
+from ocrfleet.reading.libtiff import complaints
 from ocrfleet.reading.packing import packed, resized
 from ocrfleet.reading.pages import Page, Rendering, Unreadable, check_size
 
@@ -40,6 +41,7 @@ _TURNS = {
 _SIDEWAYS = {_TURNS[orientation] for orientation in (5, 6, 7, 8)}
 # Scanners put 8 to 16 bits in a 16-bit sample, and floats end at 1 or at one of those.
 _WHITES = (1, 255, 1023, 4095, 16383, 65535)
+_TORN = "some of its rows are missing or garbled, since the TIFF is damaged. Copy or export it again"
 
 
 @contextmanager
@@ -158,7 +160,7 @@ class Picture:
 class Tiff:
     def __init__(self, file: IO[bytes], rendering: Rendering) -> None:
         self._rendering = rendering
-        self._lock = threading.Lock()
+        self._lock, self._torn = threading.Lock(), set[int]()
         with _decoding("TIFF"):
             self._tiff = TiffImageFile(file)
             frames = range(self._tiff.n_frames)
@@ -175,7 +177,7 @@ class Tiff:
         return len(self._frames)
 
     def images(self, index: int, may_slice: bool) -> tuple[Page, ...]:
-        with _decoding("TIFF"):
+        with _decoding("TIFF"), complaints() as damage:
             with self._lock:
                 self._tiff.seek(self._frames[index])
                 check_size(*self._tiff.size)
@@ -189,7 +191,11 @@ class Tiff:
                 image = self._tiff.copy()
             image = ImageOps.invert(_flattened(image)) if negative else _flattened(image)
             size, sliced = _fitted(image.size, self._rendering, aspect, may_slice)
-            return packed(resized(image, size), self._rendering, sliced)
+            lacks = _TORN if damage or index in self._torn else None
+            if lacks:
+                # Pillow keeps the last page, and libtiff would not complain of it again.
+                self._torn.add(index)
+            return packed(resized(image, size), self._rendering, sliced, lacks=lacks)
 
     def close(self) -> None:
         pass

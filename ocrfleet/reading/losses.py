@@ -13,12 +13,10 @@ from PIL import Image
 
 from ocrfleet.core.printable import escaped
 from ocrfleet.reading import fonts
-from ocrfleet.reading.contents import Contents, address, matrix_of
-from ocrfleet.reading.scans import decoded, shown_at
+from ocrfleet.reading.contents import Contents, address, is_optional, matrix_of, shown_at
+from ocrfleet.reading.scans import decoded
 
 _ICONS = re.compile(r"dings|dingbat|symbol|icon|awesome|marlett|emoji", re.IGNORECASE)
-# Our font has all of these, and asking pdfium about each would cost more than drawing the page.
-_COVERED = re.compile("[\u3001-\u303f\u3041-\u3096\u30a1-\u30ff\u3400-\u4db5\u4e00-\u9fef\uac00-\ud7a3\uff01-\uff9f]")
 # Any font has printable ASCII, so only this many such characters a page are looked at, for a broken encoding.
 _SPOT_CHECKS = 100
 # An image that takes less of the page is an ornament.
@@ -50,7 +48,8 @@ class _Substitute:
         self.is_genuine = bool(family) and _letters(self.name).startswith(_letters(family))
 
     def lacks(self, character: str) -> bool:
-        if character.isascii() or (self._is_ours and _COVERED.match(character)):
+        # Asking pdfium about each CJK character would cost more than drawing the page.
+        if character.isascii() or (self._is_ours and fonts.CJK.match(character)):
             return False
         if character not in self._lacking:
             is_text = unicodedata.category(character) in ("Lu", "Ll", "Lo", "Nd")
@@ -125,15 +124,38 @@ def _is_lost(page: pypdfium2.PdfPage, handle: Any, form: pypdfium2.PdfMatrix | N
     return max(shades) >= 0.9 * 64 * 64 and decoded(handle) is None
 
 
-def losses(page: pypdfium2.PdfPage, contents: Contents, drawn: Image.Image) -> str | None:
+def _lost_all_text(page: pypdfium2.PdfPage, contents: Contents, drawn: Image.Image) -> bool:
+    """The page has dark letters, and came out white. An embedded font that pdfium can't use shows only so."""
+    glance = drawn.resize((64, 64), Image.Resampling.NEAREST).convert("L")
+    if not contents.texts or glance.getextrema() != (255, 255) or drawn.convert("L").getextrema() != (255, 255):
+        return False
+    painted, (red, green, blue, alpha) = set(map(address, contents.texts)), (ctypes.c_uint() for _ in range(4))
+    with closing(page.get_textpage()) as text:
+        for at, character in _suspects(text):
+            thing = pdfium.FPDFText_GetTextObject(text.raw, at)
+            if character.isalnum() and address(thing) in painted and not is_optional(thing):
+                pdfium.FPDFPageObj_GetFillColor(thing, red, green, blue, alpha)
+                is_on_page = all(0 < share < 1 for share in shown_at(page, *text.get_charbox(at)[:2]))
+                if is_on_page and alpha.value and max(red.value, green.value, blue.value) < 128:
+                    return True
+    return False
+
+
+def losses(page: pypdfium2.PdfPage, contents: Contents, drawn: Image.Image, wrote_all: bool) -> str | None:
     """What a viewer may show and `drawn` lacks, and the remedy."""
     found = []
     if names := _missing_fonts(page, contents):
         listed = ", ".join(escaped(name[:60]) or "(no name)" for name in names[:3])
         what = "that font" if fonts.font_file() else f"that font or, for CJK, the Python package {fonts.PACKAGE}"
         found.append(
-            f"text in the font {listed} is not drawn, since the PDF does not embed it and no font here stands in. "
+            f"text in the font {listed} is missing or garbled, since the PDF lacks it and it is not installed. "
             f"Install {what}, or export the PDF with its fonts embedded"
+        )
+    elif _lost_all_text(page, contents, drawn):
+        found.append("its text is not drawn, since its font is damaged or of a rare kind. Print the file to a new PDF")
+    if not wrote_all:
+        found.append(
+            "what was typed into a field or a note may be missing, for want of a font. Print the file to a new PDF"
         )
     if any(_is_lost(page, handle, form, drawn) for handle, form in contents.images):
         found.append("an image is not drawn, since it is damaged or of a rare kind. Copy or export the PDF again")

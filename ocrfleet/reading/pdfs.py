@@ -16,10 +16,12 @@ from ocrfleet.reading import covers, fonts
 from ocrfleet.reading.contents import contents_of
 from ocrfleet.reading.dictionaries import WatchedFile, user_unit
 from ocrfleet.reading.formats import HEAD_BYTES, READABLE
+from ocrfleet.reading.lines import give_lines_an_appearance
 from ocrfleet.reading.losses import losses
 from ocrfleet.reading.packing import packed
 from ocrfleet.reading.pages import MAX_PIXELS, Page, Rendering, Unreadable, check_size
 from ocrfleet.reading.scans import scan_of
+from ocrfleet.reading.typed import Typed, take_typed, write_typed
 
 # pdfium allows one call at a time in a process, even on different documents. Its objects are all closed under
 # this lock too, since the garbage collector would close them on any thread.
@@ -80,13 +82,19 @@ class Pdf:
                 self.close()
             self._rendered += 1
             try:
-                with closing(self._opened()[index]) as page:
+                pdf = self._opened()
+                typed = _typed_into_forms(pdf, index) if pdf.formenv else []
+                with closing(pdf[index]) as page:
                     size, sliced = self._size(page, index, may_slice)
                     contents = contents_of(page)
                     scan = scan_of(page, contents, self._file)
                     if scan is None:
-                        image = _drawn(page, size)
-                        lacks = losses(page, contents, image)
+                        give_lines_an_appearance(page)
+                        typed = typed if pdf.formenv else list(take_typed(page, None))
+                        image = _drawn(page, size).convert("RGB") if typed else _drawn(page, size)
+                        for each in typed:
+                            write_typed(page, each, image)
+                        lacks = losses(page, contents, image, all(each.is_writable for each in typed))
             except pypdfium2.PdfiumError:
                 raise Unreadable(_DAMAGED) from None
         if scan:
@@ -115,6 +123,16 @@ class Pdf:
                 self._pdf.close()
             self._file.forget()
             self._pdf, self._rendered = None, 0
+
+
+def _typed_into_forms(pdf: pypdfium2.PdfDocument, index: int) -> list[Typed]:
+    """pypdfium2 tells the forms of each page that it loads, and pdfium then makes up what appearances are missing."""
+    if not (page := pdfium.FPDF_LoadPage(pdf, index)):
+        return []
+    try:
+        return list(take_typed(page, pdf.formenv))
+    finally:
+        pdfium.FPDF_ClosePage(page)
 
 
 def _paper(length: int) -> "ctypes.Array[ctypes.c_ubyte]":

@@ -12,7 +12,7 @@ import pypdfium2.raw as pdfium
 from PIL import ExifTags, Image
 from PIL.JpegImagePlugin import JpegImageFile
 
-from ocrfleet.reading.contents import Contents, annotations, matrix_of
+from ocrfleet.reading.contents import Contents, annotations, is_optional, matrix_of, shown_at
 from ocrfleet.reading.dictionaries import WatchedFile
 from ocrfleet.reading.ink import jpeg_has_ink
 from ocrfleet.reading.packing import packed, resized
@@ -43,7 +43,6 @@ _TURNS = {
     ((0, 1), (0, 0)): Image.Transpose.ROTATE_90,
 }
 _SIDEWAYS = (Image.Transpose.ROTATE_90, Image.Transpose.ROTATE_270)
-_FINE = 100_000
 
 
 @dataclass
@@ -83,13 +82,6 @@ def _has_orientation(image: Image.Image) -> bool:
         return True
 
 
-def shown_at(page: pypdfium2.PdfPage, x: float, y: float) -> tuple[float, float]:
-    """Where a point of the page is shown, from (0, 0) at the top left to (1, 1)."""
-    across, down = ctypes.c_int(), ctypes.c_int()
-    pdfium.FPDF_PageToDevice(page, 0, 0, _FINE, _FINE, 0, x, y, across, down)
-    return across.value / _FINE, down.value / _FINE
-
-
 def _corners(page: pypdfium2.PdfPage, image: Any) -> tuple[Any, ...] | None:
     """The page's corners at which the image's top left and top right lie, if it fills the page."""
     matrix = matrix_of(image)
@@ -111,16 +103,6 @@ def _is_clipped(page: pypdfium2.PdfPage, image: Any) -> bool:
                 return True
             corners.add(tuple(value > 0.5 for value in shown))
         if len(corners) < 4:
-            return True
-    return False
-
-
-def _is_optional(image: Any) -> bool:
-    """Whether it is in a layer, which may be switched off."""
-    name, length = (pdfium.FPDF_WCHAR * 3)(), ctypes.c_ulong()
-    for number in range(pdfium.FPDFPageObj_CountMarks(image)):
-        pdfium.FPDFPageObjMark_GetName(pdfium.FPDFPageObj_GetMark(image, number), name, 6, length)
-        if bytes(name) == "OC\0".encode("utf-16-le"):
             return True
     return False
 
@@ -149,7 +131,7 @@ def scan_of(page: pypdfium2.PdfPage, contents: Contents, file: WatchedFile) -> S
         return None
     image = pypdfium2.PdfObject(handle, page=page)
     width, height = image.get_px_size()
-    if width * height > MAX_PIXELS or _is_clipped(page, handle) or _is_optional(handle):
+    if width * height > MAX_PIXELS or _is_clipped(page, handle) or is_optional(handle):
         return None
     data = bytes(image.get_data())
     entries = file.dictionary_of(data)
