@@ -5,17 +5,12 @@ import struct
 from collections.abc import Iterator
 from itertools import pairwise
 
+from isal import isal_zlib
 from PIL import Image
 
 from ocrfleet.reading.ink import has_ink
 from ocrfleet.reading.pages import Page, Rendering
 from ocrfleet.reading.slicing import cuts
-
-try:
-    # Five times as fast as zlib, but not built for every processor.
-    from isal import isal_zlib as zlib  # type: ignore[import-not-found, unused-ignore]
-except ImportError:
-    import zlib  # type: ignore[no-redef, unused-ignore]
 
 # Rendered text and line art have fewer; colour scans and photos have far more.
 _FLAT_COLOURS = 4096
@@ -66,7 +61,7 @@ def _is_clean(image: Image.Image) -> bool:
 
 def _png(image: Image.Image) -> bytes:
     """Pillow tries each of PNG's filters on every row. For text, none at all is smaller and takes far less time."""
-    mode, deflater, pieces = "L" if image.mode == "L" else "RGB", zlib.compressobj(1), []
+    mode, deflater, pieces = "L" if image.mode == "L" else "RGB", isal_zlib.compressobj(1), []
     length = len(mode) * image.width
     for strip in _strips(image):
         rows = strip.tobytes("raw", mode)
@@ -79,7 +74,7 @@ def _png(image: Image.Image) -> bytes:
         b"".join([b"IDAT", *pieces, deflater.flush()]),
         b"IEND",
     )
-    framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
+    framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", isal_zlib.crc32(chunk)) for chunk in chunks)
     return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
