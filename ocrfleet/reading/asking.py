@@ -46,10 +46,16 @@ def _read(page: Page, pool: Pool) -> Reading:
         # No two replies in doubt had the same sampling.
         if new.doubt and (earlier := doubted.setdefault(new.doubt, new)) is not new:
             new = replace(earlier, faults=(), doubt=None)
-        best = max(best, new, key=lambda reading: worth(reading.text, reading.faults))
+        best = new if _is_better(new, best) else best
         if not best.faults:
             break
     return replace(best, seconds=sum(reading.seconds for reading in readings))
+
+
+def _is_better(new: Reading, old: Reading) -> bool:
+    """Warmer sampling varies the text and adds mistakes, so a reply with the same faults must hold clearly more."""
+    ours, theirs = worth(new.text, new.faults), worth(old.text, old.faults)
+    return ours[0] > 1.1 * theirs[0] if new.faults == old.faults else ours > theirs
 
 
 def _retries(readings: list[Reading], has_others: bool) -> Iterator[Sampling]:

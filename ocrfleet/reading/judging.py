@@ -72,6 +72,8 @@ def judge(text: str, finish_reason: str | None = "stop", has_ink: bool = True) -
     found += [_repeat(run, text, bool(ending)) for run in runs(text)]
     if any(counting(text, MOST_ROWS + 1)):
         found.append(Verdict((LOOPING,)))
+    if _stammers(tail := text[-LONGEST_RULE:]) and not any(verdict.faults for verdict in found):
+        found.append(Verdict((LOOPING,), tail))
     if has_ink and not _has_letters(text) and not PICTURE.search(text):
         found.append(_emptiness(text))
     return _together(found)
@@ -101,7 +103,7 @@ def worth(text: str, faults: Collection[str]) -> tuple[int, int]:
 
 def bears_penalty(text: str) -> bool:
     """False where a repetition penalty could make the model drop what is truly there."""
-    # PaddleX cuts true repeats too, and then they cannot be seen.
+    # A pipeline shows one turn of a repeat, so only its ending tells that it was no table.
     if TABLE.search(text) or (LOOPING in (marks := _marks(text)) and CUT_OFF not in marks):
         return False
     return not any(_is_row(run.piece) or _is_entry(run.piece) for run in runs(PLACE.sub("<at>", text)))
@@ -160,6 +162,12 @@ def _repeat(run: Run, text: str, was_stopped: bool) -> Verdict:
     if run.turns <= believed:
         return Verdict()
     return Verdict((LOOPING,), f"{run.turns} times {sorted(piece)}" if run.turns <= most else None)
+
+
+def _stammers(text: str) -> bool:
+    """A loop with no period: two or three words in any order, for more lines than a page has."""
+    words = text.split()[1:]
+    return len(words) > 2 * MOST_LINES and len(set(words)) <= 3 and not _is_row(text)
 
 
 def _words(piece: str) -> str:

@@ -146,6 +146,12 @@ def test_a_retry_is_not_good_for_being_short(serve):
     assert (reading.text, reading.faults) == (page[:900].strip(), ())
 
 
+def test_of_replies_with_the_same_fault_the_coolest_stays_unless_another_holds_clearly_more(serve):
+    page = prose(500)
+    server = serve(*(chat(page[:length], "length") for length in (1000, 2000, 2100, 1500)))
+    assert read_page(slices(), pool_of(server)).text == page[:2000].strip()
+
+
 def test_a_retry_that_is_refused_keeps_the_earlier_text(serve):
     reading = read_page(slices(), pool_of(serve(chat(GOOD, "length"), refusal(400, "no"))))
     assert (reading.text, reading.faults) == (GOOD, ("cut_off",))

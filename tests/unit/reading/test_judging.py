@@ -96,6 +96,7 @@ IN_DOUBT = {
     "an empty grid": "<ecel><ecel><nl>" * 3,
     "a long shout": "No!!!!!!! she said.",
     "random tokens": salad(400),
+    "a loop with no period": START + "".join(random.Random(0).choices(["l\n", "ll\n"], k=600)),
 }
 
 
@@ -158,6 +159,7 @@ def test_blank_paper_may_be_empty_but_not_noisy():
         ("and so on " * 40, [("text", "and so on " * 40)] * 2, ("looping",)),
         ("and so on " * 40, [("text", "a"), ("text", "a")], ("looping",)),
         ("a\n<!-- block: looping -->", [], ("looping",)),
+        ("a\n\n<!-- block: empty -->", [], ("empty",)),
         ("a\n<!-- block: cut off -->\n\nb\n<!-- block: aborted -->", [], ("cut_off", "aborted")),
         (START, [("text", START), ("header", "a <!-- block: cut off -->")], ("cut_off",)),
     ],
