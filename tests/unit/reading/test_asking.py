@@ -1,4 +1,5 @@
 import base64
+import io
 import threading
 
 import pytest
@@ -11,7 +12,7 @@ from ocrfleet.filtering.placeholders import Vocabulary
 from ocrfleet.reading import pool
 from ocrfleet.reading.asking import read_page
 from ocrfleet.reading.client import Client, Endpoint, PageRefused
-from ocrfleet.reading.pages import Page, encoded
+from ocrfleet.reading.pages import Page
 from tests.unit.ocr.stand_in import Handler, StandIn, chat, pages, refusal
 from tests.unit.reading.test_judging import prose, salad
 
@@ -61,8 +62,9 @@ def pool_of(*servers, route="/v1", **ask):
 
 
 def slices(count=1, has_ink=True):
-    images = map(encoded, pages(*range(count)))
-    return [Page(each.image, each.mime, each.size, 32 * n, has_ink) for n, each in enumerate(images)]
+    (image,) = pages(0)
+    image.save(packed := io.BytesIO(), "PNG")
+    return [Page(packed.getvalue(), "image/png", image.size, 32 * n, has_ink) for n in range(count)]
 
 
 def sampled(server):
