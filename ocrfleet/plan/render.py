@@ -7,6 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ocrfleet.onhost import layout
+from ocrfleet.onhost.files import sha256
 
 
 def shipped(name: str) -> Path:
@@ -26,6 +27,8 @@ def environment() -> Environment:
         auto_reload=False,
     )
     jinja.filters["quote"] = shlex.quote
+    # As a gateway computes it from the name of a server.
+    jinja.filters["token"] = lambda name: sha256(name)[:12]
     jinja.globals["layout"] = layout
     return jinja
 
