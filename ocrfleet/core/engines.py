@@ -8,7 +8,7 @@ import yaml
 
 from ocrfleet.core.argv import flags_by_name, serve_argv
 from ocrfleet.core.recipe import EngineName, Recipe
-from ocrfleet.core.release import Launchable
+from ocrfleet.core.release import Launchable, Release
 from ocrfleet.filtering.shipping import MIDDLEWARE, MODULE
 
 # The packages that have a say in which flags vLLM takes.
@@ -18,7 +18,9 @@ PARSER_PACKAGES = {"vllm", "vllm-ascend", "paddlex"}
 LAYOUT_CLASSES = 25
 THRESHOLDS = {5: 0.4, 6: 0.4, 15: 0.4, 17: 0.4, 20: 0.45, 22: 0.4, 23: 0.4}
 MERGED_INTO_LARGEST = (3, 5, 6, 15, 17)
+# PaddleX's own list of what its Markdown leaves out, and those of them that are part of a page's text.
 IGNORED_LABELS = ["number", "footnote", "header", "header_image", "footer", "footer_image", "aside_text"]
+NOTE_LABELS = ("footnote", "aside_text")
 
 # PaddleX's name for the model that reads the blocks. It asks the server for this name, unless it is given another.
 RECOGNITION_MODEL = "PaddleOCR-VL-0.9B"
@@ -92,6 +94,8 @@ def pipeline_config(release: Launchable, model_dir: str) -> dict[str, Any]:
         "batch_size": -1,
         "genai_config": {"backend": "vllm-server", "server_url": f"{vlm.origin}/v1", "client_kwargs": client},
     }
+    # A release from before the filter keeps the files that it had.
+    kept = () if isinstance(release, Release) and not release.filter else NOTE_LABELS
     config = {
         "pipeline_name": "PaddleOCR-VL",
         "batch_size": 64,
@@ -101,7 +105,7 @@ def pipeline_config(release: Launchable, model_dir: str) -> dict[str, Any]:
         "use_chart_recognition": False,
         "format_block_content": False,
         "merge_layout_blocks": True,
-        "markdown_ignore_labels": IGNORED_LABELS,
+        "markdown_ignore_labels": [each for each in IGNORED_LABELS if each not in kept],
         "SubModules": {"LayoutDetection": layout, "VLRecognition": recognition},
         # Drawing downloads a font. Without the null, only a PDF's first ten pages are read.
         "Serving": {"visualize": False, "extra": {"max_num_input_imgs": None}},

@@ -7,7 +7,10 @@ from importlib.resources import files
 MODULE = "ocrfleet_filter"
 MIDDLEWARE = f"{MODULE}.Filter"
 # Each after those that it imports. They are joined into one module, so no two may define the same name.
-PARTS = ("checks", "placeholders", "media", "openai_requests", "pipeline_requests", "access", "middleware", "serving")
+PARTS = (
+    *("checks", "placeholders", "media", "openai_requests", "pipeline_requests", "access", "middleware"),
+    *("blocks", "serving"),
+)
 _FUTURE = "from __future__ import annotations\n"
 _AMONG_PARTS = re.compile(r"^from \.\w+ import (\([^)]*\)|.*)\n", re.MULTILINE)
 

@@ -1,9 +1,11 @@
 """A layout model in ONNX that finds one block of text, as large as the page, whatever the page shows.
+A test may give it other blocks.
 
 It has PP-DocLayoutV2's inputs and outputs. The numbers of the fields are those of onnx.proto.
 """
 
 import struct
+from collections.abc import Sequence
 from pathlib import Path
 
 import yaml
@@ -22,35 +24,41 @@ SETTINGS = {
     "label_list": LABELS,
     "Preprocess": [{"type": "Resize", "target_size": [SIDE, SIDE]}, {"type": "NormalizeImage"}, {"type": "Permute"}],
 }
-# Class, score, two corners, and two keys of the reading order. PaddleX clips the corners to the page.
-BLOCK = [LABELS.index("text"), 0.99, 0, 0, 100_000, 100_000, 0, 0]
+# A label and two corners, which PaddleX clips to the page.
+Block = tuple[str, int, int, int, int]
+WHOLE_PAGE: Block = ("text", 0, 0, 100_000, 100_000)
+# Class, score, two corners, and two keys of the reading order.
+WIDTH = 8
 # Element types, each with its letter for `struct`.
 FLOAT, INT32, INT64 = 1, 6, 7
 LETTERS = {FLOAT: "f", INT32: "i", INT64: "q"}
 
 
-def write_layout_model(folder: Path) -> None:
+def write_layout_model(folder: Path, blocks: Sequence[Block] = (WHOLE_PAGE,)) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "inference.onnx").write_bytes(_model())
+    (folder / "inference.onnx").write_bytes(_model(blocks))
     (folder / "inference.yml").write_text(f"# A stand-in from ocrfleet's lab.\n{yaml.safe_dump(SETTINGS)}")
 
 
-def _model() -> bytes:
+def _model(blocks: Sequence[Block]) -> bytes:
+    rows = [[LABELS.index(label), 0.99, *corners, order, order] for order, (label, *corners) in enumerate(blocks)]
     graph = [
         _field(2, "ocrfleet-lab"),
-        *(_constant(name, INT64, [value]) for name, value in {"zero": 0, "one": 1, "width": len(BLOCK)}.items()),
-        _constant("block", FLOAT, BLOCK),
-        _constant("count", INT32, [1]),
+        *(_constant(name, INT64, [value]) for name, value in {"zero": 0, "one": 1, "width": WIDTH}.items()),
+        _constant("any", INT64, [-1]),
+        _constant("block", FLOAT, [value for row in rows for value in row]),
+        _constant("count", INT32, [len(rows)]),
         _port(11, "im_shape", FLOAT, ["pages", 2]),
         _port(11, "image", FLOAT, ["pages", 3, SIDE, SIDE]),
         _port(11, "scale_factor", FLOAT, ["pages", 2]),
-        # One block and one count for each page of the batch.
+        # The blocks and their count for each page of the batch.
         _node("Shape", ["im_shape"], "shape"),
         _node("Slice", ["shape", "zero", "one"], "batch"),
-        _node("Concat", ["batch", "width"], "rows", axis=0),
-        _node("Expand", ["block", "rows"], "blocks"),
+        _node("Tile", ["block", "batch"], "values"),
+        _node("Concat", ["any", "width"], "rows", axis=0),
+        _node("Reshape", ["values", "rows"], "blocks"),
         _node("Expand", ["count", "batch"], "counts"),
-        _port(12, "blocks", FLOAT, ["pages", len(BLOCK)]),
+        _port(12, "blocks", FLOAT, ["found", WIDTH]),
         _port(12, "counts", INT32, ["pages"]),
     ]
     format_version, operator_set = _field(1, 8), _field(8, _field(2, 17))
