@@ -33,10 +33,10 @@ _BY_NAME = {
 _WHOLE_COLLECTION = int.from_bytes(b"ttcf", "big")
 
 
-def font_file() -> Path | None:
+def font_file() -> str | None:
     spec = importlib.util.find_spec(PACKAGE.replace("-", "_"))
     path = Path(spec.origin).with_name("NotoSansCJK-Regular.ttc") if spec and spec.origin else None
-    return path if path and path.is_file() else None
+    return str(path) if path and path.is_file() else None
 
 
 class _Fonts:
@@ -97,6 +97,6 @@ def install() -> object:
     """Call it under the pdfium lock. The cache keeps the callbacks alive."""
     if (path := font_file()) is None:
         return None
-    fonts = _Fonts(path)
+    fonts = _Fonts(Path(path))
     pdfium.FPDF_SetSystemFontInfo(fonts.table)
     return fonts

@@ -17,6 +17,8 @@ from ocrfleet.reading.contents import Contents, address, is_optional, matrix_of,
 from ocrfleet.reading.scans import decoded
 
 _ICONS = re.compile(r"dings|dingbat|symbol|icon|awesome|marlett|emoji", re.IGNORECASE)
+# PDF's own fonts, in which nobody writes CJK.
+_WESTERN = re.compile(r"(Helvetica|Times-|Courier\b)")
 # Any font has printable ASCII, so only this many such characters a page are looked at, for a broken encoding.
 _SPOT_CHECKS = 100
 # An image that takes less of the page is an ornament.
@@ -43,13 +45,13 @@ class _Substitute:
         self._font, self._lacking = font, dict[str, bool]()
         self.name = _name(pdfium.FPDFFont_GetBaseFontName, font)
         family = _name(pdfium.FPDFFont_GetFamilyName, font)
-        self._is_ours = family.startswith(fonts.FAMILY)
+        self.is_ours = family.startswith(fonts.FAMILY)
         # Codes with no meaning are numbers of glyphs, which are right in the named font alone.
         self.is_genuine = bool(family) and _letters(self.name).startswith(_letters(family))
 
     def lacks(self, character: str) -> bool:
         # Asking pdfium about each CJK character would cost more than drawing the page.
-        if character.isascii() or (self._is_ours and fonts.CJK.match(character)):
+        if character.isascii() or (self.is_ours and fonts.CJK.match(character)):
             return False
         if character not in self._lacking:
             is_text = unicodedata.category(character) in ("Lu", "Ll", "Lo", "Nd")
@@ -72,13 +74,14 @@ def _is_clear(text: Any) -> bool:
     return bool(filled and pdfium.FPDFPageObj_GetFillColor(text, red, green, blue, alpha) and not alpha.value)
 
 
-def _suspects(text: pypdfium2.PdfTextPage) -> Iterator[tuple[int, str]]:
+def _suspects(text: pypdfium2.PdfTextPage, trust_cjk: bool = False) -> Iterator[tuple[int, str]]:
     count, whole = text.count_chars(), text.get_text_range()
     if len(whole) != count:
         whole = "".join(chr(min(pdfium.FPDFText_GetUnicode(text.raw, at), 0x10FFFF)) for at in range(count))
+    unusual = fonts.CJK.sub(" ", whole) if trust_cjk else whole
     places = {
         *range(0, count, 1 + count // _SPOT_CHECKS),
-        *(match.start() for match in re.finditer(r"[^ -~\r\n]", whole)),
+        *(match.start() for match in re.finditer(r"[^ -~\r\n]", unusual)),
     }
     return ((at, whole[at]) for at in sorted(places) if not whole[at].isspace())
 
@@ -95,8 +98,9 @@ def _missing_fonts(page: pypdfium2.PdfPage, contents: Contents) -> list[str]:
     if not by_text:
         return []
     missing: list[str] = []
+    trust_cjk = all(each.is_ours or _WESTERN.match(each.name) for each in substitutes.values() if each)
     with closing(page.get_textpage()) as text:
-        for at, character in _suspects(text):
+        for at, character in _suspects(text, trust_cjk):
             thing = pdfium.FPDFText_GetTextObject(text.raw, at)
             if (substitute := by_text.get(address(thing))) is None or substitute.name in missing:
                 continue
