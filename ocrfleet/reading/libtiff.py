@@ -21,7 +21,7 @@ logging.getLogger("PIL.TiffImagePlugin").addHandler(logging.NullHandler())
 @ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_void_p)  # type: ignore[untyped-decorator, unused-ignore]
 def _hear(routine: bytes | None, message: bytes, arguments: int) -> None:
     if routine and _OF_PIXELS.search(routine):
-        getattr(_HEARD, "routines", set()).add(routine)
+        getattr(_HEARD, "routines", set[bytes]()).add(routine)
 
 
 @functools.cache

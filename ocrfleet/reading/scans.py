@@ -137,7 +137,7 @@ def scan_of(page: pypdfium2.PdfPage, contents: Contents, file: WatchedFile) -> S
     entries = file.dictionary_of(data)
     if entries is None or _HIDING.search(entries):
         return None
-    turn = _TURNS[corners]  # type: ignore[index]
+    turn = _TURNS[corners]
     if jpeg := _jpeg(image, data, entries):
         return Scan(jpeg, turn, data)
     # In drawing, pdfium decodes JPEG 2000 at only the size that it needs.
