@@ -85,6 +85,15 @@ def write_book(file, make_page, count):
     return file
 
 
+def write_scans(folder, count):
+    """In books of 500 pages, since pdfium writes a broken table into a file of over 2 GB."""
+    books = Path(tempfile.mkdtemp(dir=folder))
+    first = write_book(books / "0.pdf", scanned_page, 500)
+    for number in range(1, count // 500):
+        os.link(first, books / f"{number}.pdf")
+    return books
+
+
 def memory_of(pid):
     try:
         lines = Path(f"/proc/{pid}/status").read_text().splitlines()
@@ -128,7 +137,7 @@ def memory(folder):
 
     inputs = {
         "one text PDF": lambda count: write_book(folder / "long.pdf", text_page, count),
-        "one scanned PDF": lambda count: write_book(folder / "long.pdf", scanned_page, count),
+        "scanned PDFs": lambda count: write_scans(folder, count),
         "PNG files": images,
     }
     for kind, make in inputs.items():
@@ -137,9 +146,9 @@ def memory(folder):
 
 
 def seats(folder):
-    server.seats, server.seconds = threading.Semaphore(1024), 20
-    rate, _, peak = run(write_book(folder / "long.pdf", scanned_page, 5120), "--concurrency", "1280")
-    print(f"1,024 seats of 20 s a page: {rate:.1f} of 51.2 pages/s, {peak:.0f} MiB")
+    server.seats, server.seconds = threading.Semaphore(1000), 20
+    rate, _, peak = run(write_scans(folder, 10_000), "--concurrency", "1250")
+    print(f"1,000 seats of 20 s a page: {rate:.1f} of 50 pages/s, {peak:.0f} MiB")
     server.seconds = 0
 
 
