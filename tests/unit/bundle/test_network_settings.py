@@ -1,7 +1,6 @@
 """Proxies and a private CA on the controller, for each of the clients that fetch."""
 
 import datetime
-import io
 import ipaddress
 import json
 import select
@@ -113,8 +112,7 @@ def authority(world, proxy):
 
 def fetches(world, kind):
     if kind == "document":
-        web.download(world.serve("/scan.pdf", b"%PDF"), file := io.BytesIO())
-        return file.read() == b"%PDF"
+        return b"".join(web.download(world.serve("/scan.pdf", b"%PDF"))) == b"%PDF"
     if kind == "url":
         return world.deploy(patches={"fix": {"url": world.serve("/fix.patch", DIFF)}}) == {"fix": DIFF}
     if kind in ("index", "uv"):
