@@ -12,7 +12,7 @@ from pathlib import Path
 import pypdfium2
 from PIL import Image, ImageChops
 
-from ocrfleet.reading.documents import open_document
+from ocrfleet.reading.drawing.documents import open_document
 from ocrfleet.reading.pages import Rendering
 from tests.unit.reading.making import HELVETICA, image_pdf, pdf, saved
 

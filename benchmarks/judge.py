@@ -12,7 +12,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from ocrfleet.reading.judging import judge
+from ocrfleet.reading.asking.judging import judge
 
 
 def spoilt(page, chance):

@@ -8,14 +8,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from ocrfleet.core.collector import collect_seldom
-from ocrfleet.core.paths import faults_of
-from ocrfleet.core.snapshot import Snapshot
 from ocrfleet.plan.deploy import DeployPlanner
 from ocrfleet.plan.describe import as_text
 from ocrfleet.plan.model import Survey
 from ocrfleet.plan.outcome import judge
-from ocrfleet.plan.proxies import Certificate
+from ocrfleet.plan.traffic.proxies import Certificate
+from ocrfleet.rollout.collector import collect_seldom
+from ocrfleet.state.paths import faults_of
+from ocrfleet.state.snapshot import Snapshot
 from tests.unit import fake_fleet
 from tests.unit.fake_fleet import KEYS, FakeFleet, service
 

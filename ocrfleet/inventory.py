@@ -3,32 +3,40 @@
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from ocrfleet.config import load_site
-from ocrfleet.core.errors import InputError
-from ocrfleet.core.recipe import AcceleratorName
-from ocrfleet.core.selection import matching
-from ocrfleet.core.site import Fleet
-from ocrfleet.facts.addresses import host_key_policy, ssh_settings
+from ocrfleet.errors import InputError
 from ocrfleet.rollout import guards
-from ocrfleet.rollout.connector import connect_next_inventory_our_way
+from ocrfleet.rollout.connector import JUMP
 from ocrfleet.rollout.current import SERVICES
+from ocrfleet.site.model import Fleet
+from ocrfleet.site.recipe import AcceleratorName
+from ocrfleet.site.selection import matching
+from ocrfleet.sitefile import load_site
+from ocrfleet.ssh.addresses import host_key_policy, ssh_settings
 
 __all__ = ["groups"]
 
 Group = list[tuple[str, dict[str, object]]]
 
 
-def host_data(fleet: Fleet, host: str) -> dict[str, object]:
-    ssh = fleet.ssh
+def member(fleet: Fleet, host: str, **more: object) -> tuple[str, dict[str, object]]:
+    """A host as pyinfra takes it. The prefix chooses our connector, and is no part of its name afterwards."""
+    ssh, target = fleet.login(host)
     data = {
+        "ssh_hostname": target != host and target,
         "ssh_user": ssh.user,
         "ssh_port": ssh.port,
         "ssh_key": ssh.key and str(ssh.key),
         "ssh_config_file": ssh.config_file and str(ssh.config_file),
-        "ssh_strict_host_key_checking": host_key_policy(ssh_settings(ssh, host)),
+        "ssh_strict_host_key_checking": host_key_policy(ssh_settings(ssh, target)),
+        JUMP: ssh.jump,
         "_sudo": ssh.sudo,
     }
-    return {key: value for key, value in data.items() if value}
+    return f"@ocrfleet/{host}", {key: value for key, value in data.items() if value} | more
+
+
+def group_name(service: str) -> str:
+    """pyinfra drops every host that is not in a group called "all"."""
+    return "all-service" if service == "all" else service
 
 
 def check_selection(named: dict[str, Sequence[str]]) -> None:
@@ -61,9 +69,5 @@ def groups(accelerator: AcceleratorName | None = None) -> dict[str, Group]:
         if site.gateways:
             named["gateways"] = site.gateways
         check_selection(named)
-        connect_next_inventory_our_way(site)
-        return {
-            # pyinfra drops every host that is not in a group called "all".
-            ("all-service" if name == "all" else name): [(h, {**host_data(site, h), SERVICES: services}) for h in hosts]
-            for name, hosts in named.items()
-        }
+        more = {SERVICES: services}
+        return {group_name(name): [member(site, host, **more) for host in hosts] for name, hosts in named.items()}

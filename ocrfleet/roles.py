@@ -4,8 +4,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from roles import ascend as ascend
     from roles import base as base
     from roles import cleanup as cleanup
+    from roles import cuda as cuda
     from roles import gateway as gateway
     from roles import preflight as preflight
     from roles import runtime as runtime

@@ -4,6 +4,7 @@ from pyinfra.api.deploy import deploy
 
 from ocrfleet.operations import fleet
 from ocrfleet.plan.model import Phase
+from ocrfleet.rollout.order import END
 
 
 @deploy("Cleanup")
@@ -13,4 +14,5 @@ def finish() -> None:
     fleet.converged(name="Old ports and routes", phase=Phase.CLOSE)
     fleet.converged(name="Surplus replicas", phase=Phase.RETIRE)
     fleet.converged(name="Old releases", phase=Phase.PRUNE)
+    fleet.declare(END)
     fleet.accounted_for(name="Left out")

@@ -4,6 +4,7 @@ from pyinfra.api.deploy import deploy
 
 from ocrfleet.operations import fleet
 from ocrfleet.plan.model import Phase
+from ocrfleet.rollout.order import ROLLOUT
 
 
 @deploy("Service")
@@ -19,5 +20,6 @@ def stage() -> None:
 @deploy("Service")
 def roll_out() -> None:
     """Switch a canary, then waves: each replica is drained, restarted and gated. A failure reverts them all."""
+    fleet.declare(ROLLOUT)
     fleet.rolled_out(name="Replicas")
     fleet.converged(name="Front settings and healing", phase=Phase.FRONT_UPDATE)

@@ -17,7 +17,7 @@ from pathlib import Path
 from unittest.mock import MagicMock
 
 HERE = Path(__file__).resolve().parent
-vllm_parser = runpy.run_path(str(HERE.parent / "ocrfleet/onhost/vllm_parser.py"))
+vllm_parser = runpy.run_path(str(HERE.parent / "ocrfleet/onhost/build/vllm_parser.py"))
 
 
 class Serving(BaseException):

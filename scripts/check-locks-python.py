@@ -9,7 +9,7 @@ import sys
 from collections.abc import Collection
 from pathlib import Path
 
-from ocrfleet.core.errors import FleetError
+from ocrfleet.errors import FleetError
 from ocrfleet.lab.image import SUITE
 from ocrfleet.lab.system import run, say
 

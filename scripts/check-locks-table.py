@@ -1,6 +1,6 @@
 """Runs inside an installed lock, for scripts/check-locks: the table of flags that its vLLM's own parser has.
 
-It holds names, types and choices, and none of vLLM's text. ocrfleet/config/flag_tables.py describes the format.
+It holds names, types and choices, and none of vLLM's text. ocrfleet/sitefile/flags/tables.py describes the format.
 """
 
 import argparse

@@ -6,11 +6,11 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from ocrfleet.config.flag_check import remarks
-from ocrfleet.config.flag_tables import Table, shipped_tables
+from ocrfleet.sitefile.flags.check import remarks
+from ocrfleet.sitefile.flags.tables import Table, shipped_tables
 
 # Some of the real parsers' verdicts, for the tests.
-RECORDS = Path(__file__).resolve().parent.parent / "tests/unit/flags/verdicts"
+RECORDS = Path(__file__).resolve().parent.parent / "tests/unit/sitefile/flags/verdicts"
 RECORDED = 400
 
 SCALARS = [True, False, 0, 1, 2, -1, 8, 256, 16384, 0.5, 1.5, "", "None", "auto", "AUTO", "many", "80%", "1e3", " 7 "]

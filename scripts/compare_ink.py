@@ -12,8 +12,8 @@ from pathlib import Path
 
 from PIL import Image, ImageChops, ImageFilter
 
-from ocrfleet.reading.documents import open_document
-from ocrfleet.reading.formats import HEAD_BYTES, format_of
+from ocrfleet.reading.drawing.documents import open_document
+from ocrfleet.reading.drawing.formats import HEAD_BYTES, format_of
 from ocrfleet.reading.pages import DocumentError, Rendering
 
 RENDERING, PAGES = Rendering(200, 800), 2

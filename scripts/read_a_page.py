@@ -7,9 +7,9 @@ import sys
 
 import httpx
 
-from ocrfleet.config import load_site
-from ocrfleet.plan.pages import draw
+from ocrfleet.plan.staging.pages import draw
 from ocrfleet.rollout.key_file import read_key
+from ocrfleet.sitefile import load_site
 
 site = load_site()
 endpoint = json.loads(subprocess.check_output(["ocrfleet", "status", "--json"]))["endpoints"][0]

@@ -1,7 +1,9 @@
 """As root, in a checkout with the benchmarks extra: .venv/bin/python -m benchmarks.rivals [ROW...]"""
 
 import argparse
+import importlib.util
 import os
+import shutil
 
 from benchmarks.rivals.rows import ROWS
 
@@ -12,6 +14,10 @@ if unknown := set(rows) - set(ROWS):
     parser.error(f"there is no row {min(unknown)}. The rows are {', '.join(ROWS)}")
 if os.geteuid():
     parser.error("the lab needs root")
+if not shutil.which("rsync"):
+    parser.error("the rivals need rsync: apt-get install rsync")
+if not importlib.util.find_spec("ansible_mitogen"):
+    parser.error("the rivals need Ansible and Mitogen: pip install -e '.[benchmarks]'")
 # The engines' user must be able to read the rivals' files.
 os.umask(0o022)
 for row in rows:

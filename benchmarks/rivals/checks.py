@@ -3,8 +3,8 @@
 import json
 
 from benchmarks.rivals.tools import Tool
-from ocrfleet.core.recipe import Gate
-from ocrfleet.plan import pages
+from ocrfleet.plan.staging import pages
+from ocrfleet.site.recipe import Gate
 from tests.lab.harness import chat_body, eventually, send
 
 MODEL = "PaddleOCR-VL-0.9B"

@@ -4,5 +4,5 @@
   loop: "{{ ocr.devices }}"
   register: health
   until: health.status == 200
-  retries: 1200
+  retries: 180
   delay: 1

@@ -8,12 +8,12 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from ocrfleet.bundle import Sources
-from ocrfleet.config import load_site
-from ocrfleet.core.argv import serve_env, serve_flags
-from ocrfleet.core.artifacts import Platform
-from ocrfleet.core.os_needs import os_needs
+from ocrfleet.artifacts import Sources
 from ocrfleet.lab.fleet import Lab
+from ocrfleet.release.contents import Platform
+from ocrfleet.release.os_needs import os_needs
+from ocrfleet.site.argv import serve_env, serve_flags
+from ocrfleet.sitefile import load_site
 
 SERVICE = "atlas"
 ROOT = "/opt/ocr"
@@ -29,7 +29,7 @@ class Payload:
         site = load_site(lab.site_file)
         sources = Sources(site, lambda line: None)
         self.runtime, installer = sources.runtime(site.services[SERVICE], HOSTS), sources.installer(HOSTS)
-        (patch,) = [edit.diff for edit in self.runtime.edits if edit.diff]
+        (patch,) = [patch.diff for patch in self.runtime.patches if patch.diff]
         blobs = {
             "4in1.patch": patch,
             **{f"wheels/{blob.name}": blob for blob in self.runtime.wheels},

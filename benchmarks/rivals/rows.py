@@ -2,11 +2,13 @@
 
 import math
 import statistics
+import subprocess
 import time
 from collections import Counter
 from collections.abc import Callable
 
 from benchmarks.rivals.checks import FLAG, MODEL, check_end_state, url
+from benchmarks.rivals.delay import delayed
 from benchmarks.rivals.meters import Cost, bytes_from_controller, engine_starts, timed
 from benchmarks.rivals.payload import SERVICE
 from benchmarks.rivals.tools import (
@@ -22,9 +24,9 @@ from benchmarks.rivals.tools import (
 )
 from tests.lab.harness import Load, chat_body
 
-START_SECONDS = 10
+START_SECONDS, ROUND_TRIP = 10, 0.03
 # A command is run up to this often, while its runs together have taken less than REPEAT_SECONDS.
-REPEATS, REPEAT_SECONDS = 5, 8
+REPEATS, REPEAT_SECONDS = 5, 25
 
 
 def show(name: str, cost: Cost, *notes: str) -> None:
@@ -62,23 +64,35 @@ def noop(hosts: int = 20) -> None:
         for tool in StockPyinfra(rig), Ocrfleet(rig):
             converge(tool, changes=True)
             check_end_state(tool)
-        starts, inventory = engine_starts(rig.site.lab), rig.plain_inventory()
-
-        def do_nothing() -> Cost:
-            with timed() as cost:
-                rig.site.run("pyinfra", "-y", inventory, "exec", "--", "true")
-            return cost
-
+        starts = engine_starts(rig.site.lab)
         show_idle()
-        floor, note = repeated(rig, do_nothing)
-        show("pyinfra exec -- true", floor, note)
-        ours = None
-        for kind in Ocrfleet, OcrfleetByPyinfra, TrustingPyinfra, StockPyinfra, Mitogen, Ansible:
-            cost, note = repeated(rig, lambda kind=kind: converge(kind(rig), changes=False))
-            ours = ours or cost
-            base, name = (floor, "the floor") if issubclass(kind, Ocrfleet) else (ours, "ours")
-            show(kind.name, cost, f"{cost.seconds / base.seconds:.1f}x {name}", note)
+        compare_noops(rig, Ocrfleet, OcrfleetByPyinfra, TrustingPyinfra, StockPyinfra, Mitogen, Ansible)
+        print(f"The same, with a round trip of {ROUND_TRIP * 1000:g} ms", flush=True)
+        with delayed(rig.site.lab, ROUND_TRIP):
+            # One at a time, so that every host's key is known before the clock runs.
+            for host in rig.hosts:
+                subprocess.run(["ssh", "-q", "-F", rig.site.lab.ssh_config, host, "true"], check=True)
+            compare_noops(rig, Ocrfleet, StockPyinfra, Ansible)
         assert engine_starts(rig.site.lab) == starts
+
+
+def compare_noops(rig: Rig, *kinds: type[Tool]) -> None:
+    """Ours comes first."""
+
+    def do_nothing() -> Cost:
+        inventory = rig.plain_inventory()
+        with timed() as cost:
+            rig.site.run("pyinfra", "-y", inventory, "exec", "--", "true")
+        return cost
+
+    floor, note = repeated(rig, do_nothing)
+    show("pyinfra exec -- true", floor, note)
+    ours = None
+    for kind in kinds:
+        cost, note = repeated(rig, lambda kind=kind: converge(kind(rig), changes=False))
+        ours = ours or cost
+        base, name = (floor, "the floor") if issubclass(kind, Ocrfleet) else (ours, "ours")
+        show(kind.name, cost, f"{cost.seconds / base.seconds:.1f}x {name}", note)
 
 
 def provision(hosts: int = 8) -> None:

@@ -3,28 +3,29 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from ocrfleet.bench import judging
-from ocrfleet.bench.results import FleetSeries, ReplicaSeries, Result, ServiceResult
+from ocrfleet.bench.results import BenchResult, FleetSeries, ReplicaSeries, ServiceResult
 from ocrfleet.bench.workload import MOST_CLIENTS, Pages, Sweep, path_of
-from ocrfleet.core.accelerators import ACCELERATORS
-from ocrfleet.core.errors import FleetError
-from ocrfleet.core.site import Service, Site
-from ocrfleet.core.snapshot import Snapshot
-from ocrfleet.core.status import CHAT_ROUTE
-from ocrfleet.facts import remote
+from ocrfleet.console.progress import say
+from ocrfleet.errors import FleetError
+from ocrfleet.hardware.vendors import ACCELERATORS
 from ocrfleet.ocr.discovery import discover
-from ocrfleet.onhost import load, measuring
-from ocrfleet.plan.wants import wants
-from ocrfleet.reading.client import Client
-from ocrfleet.reading.endpoint import Endpoint
-from ocrfleet.rollout.progress import say
+from ocrfleet.onhost.probe import survey
+from ocrfleet.onhost.quality import load, measuring
+from ocrfleet.plan.preflight.wants import wants
+from ocrfleet.reading.asking.client import Client
+from ocrfleet.reading.asking.endpoint import Endpoint
 from ocrfleet.rollout.session import PROBE_SECONDS
+from ocrfleet.site.model import Service, Site
+from ocrfleet.ssh import remote
+from ocrfleet.state.snapshot import Snapshot
+from ocrfleet.state.status import CHAT_ROUTE
 
 
 def look(site: Site, services: Sequence[str], hosts: Sequence[str]) -> tuple[dict[str, Snapshot], dict[str, str]]:
     arguments = {"root": None, "wants": wants({site.services[name].accelerator for name in services})}
 
     def probe(host: str) -> Snapshot:
-        return Snapshot(**remote.call(site, host, "probe.everything", arguments, site.ssh.timeout))
+        return Snapshot(**remote.call(site, host, survey.everything, arguments, site.ssh.timeout))
 
     return remote.on_hosts(hosts, probe, site.ssh.timeout + PROBE_SECONDS)
 
@@ -57,7 +58,7 @@ def measure_replicas(
     def on_host(host: str) -> dict[int, dict[str, object]]:
         devices = [each.device for each in replicas if each.host == host and not each.error]
         arguments = {"service": service.name, "devices": devices, "path": path_of(service), "bodies": bodies}
-        sweeps = remote.call(site, host, "measuring.replicas", arguments | sweep.arguments, site.ssh.timeout)
+        sweeps = remote.call(site, host, measuring.replicas, arguments | sweep.arguments, site.ssh.timeout)
         return dict(zip(devices, sweeps, strict=True))
 
     sweeps, failures = remote.on_hosts({each.host for each in replicas if not each.error}, on_host, None)
@@ -118,7 +119,7 @@ def measure_fleet(
     pages: Pages,
     sweep: Sweep,
     ask: Callable[[str], None],
-) -> Result:
+) -> BenchResult:
     bodies = {name: pages.bodies(site.services[name]) for name in services}
     snapshots, silent = look(site, services, hosts)
     chosen = {name: replicas_of(site.services[name], snapshots, devices) for name in services}

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 
 from ocrfleet.bench.results import ReplicaSeries, Series, TrialSeries
-from ocrfleet.core.site import Service, Site
+from ocrfleet.site.model import Service, Site
 
 # A difference counts when it is past this share and past so many standard errors.
 SLOW_MARGIN, GAIN_MARGIN, STANDARD_ERRORS = 0.15, 0.05, 3

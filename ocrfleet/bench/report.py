@@ -7,11 +7,11 @@ from pathlib import Path
 
 from ocrfleet.bench import plots, summary
 from ocrfleet.bench.plots import Curve, Plot
-from ocrfleet.bench.results import ReplicaSeries, Result, Series, ServiceResult, TrialSeries
-from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.bench.results import BenchResult, ReplicaSeries, Series, ServiceResult, TrialSeries
+from ocrfleet.console.progress import say
+from ocrfleet.errors import FleetError, InputError
 from ocrfleet.onhost import files
 from ocrfleet.plan.render import environment
-from ocrfleet.rollout.progress import say
 
 RATE, MEDIAN = attrgetter("pages_per_second"), attrgetter("p50")
 # Lines that the template can tell apart, and series whose text is shown.
@@ -73,13 +73,13 @@ def sampled(result: ServiceResult) -> list[Series]:
     return [each for each in distinct.values() if each.samples][:SAMPLED]
 
 
-def as_html(result: Result) -> str:
+def as_html(result: BenchResult) -> str:
     # With no cache: the shared one may hold templates that were compiled without escaping.
     template = environment().overlay(autoescape=True, cache_size=0).get_template("bench.html.j2")
     return template.render(result=result, summary=summary, frame=plots, rows=rows, plots_of=plots_of, sampled=sampled)
 
 
-def write(result: Result, paths: Sequence[Path]) -> None:
+def write(result: BenchResult, paths: Sequence[Path]) -> None:
     for path in paths:
         text = result.model_dump_json(indent=2) + "\n" if path.suffix.lower() == ".json" else as_html(result)
         try:

@@ -108,7 +108,7 @@ class ServiceResult(BaseModel):
         return [*self.replicas, *([self.fleet] if self.fleet else []), *(self.trials.settings if self.trials else [])]
 
 
-class Result(BaseModel):
+class BenchResult(BaseModel):
     format: int = FORMAT
     began: str
     concurrency: list[int]

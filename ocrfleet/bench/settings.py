@@ -11,15 +11,15 @@ from pathlib import Path
 import yaml
 from pydantic import JsonValue
 
-from ocrfleet.config import load_recipe, shipped_recipes
-from ocrfleet.config.faults import Faults, Place, Text, Tree
-from ocrfleet.config.flags import check_owned
-from ocrfleet.config.layers import normal_layer, overlay
-from ocrfleet.config.schema import build
-from ocrfleet.core.errors import InputError
-from ocrfleet.core.recipe import Patch
-from ocrfleet.core.site import Service, Site
-from ocrfleet.core.values import suggest
+from ocrfleet.errors import InputError
+from ocrfleet.site.model import Service, Site
+from ocrfleet.site.recipe import Patch
+from ocrfleet.site.values import suggest
+from ocrfleet.sitefile import load_recipe, shipped_recipes
+from ocrfleet.sitefile.faults import Faults, Place, Text, Tree
+from ocrfleet.sitefile.flags.names import check_owned
+from ocrfleet.sitefile.layers import normal_layer, overlay
+from ocrfleet.sitefile.schema import build
 
 # Each takes a start of the engine, which is minutes.
 MOST_VARIANTS = 32
@@ -31,7 +31,7 @@ NOWHERE = Path("--try")
 
 
 @dataclass(frozen=True)
-class Choice:
+class Variation:
     # serve, env or patches.
     section: str
     name: str
@@ -82,7 +82,7 @@ def known_patches(site: Site, service: Service) -> dict[str, Patch]:
     return recipe.patches | service.patches
 
 
-def read_choice(site: Site, service: Service, key: str, value: str) -> Choice:
+def read_choice(site: Site, service: Service, key: str, value: str) -> Variation:
     section, _, name = key.partition(".") if key.startswith(("env.", "patches.", "serve.")) else ("serve", "", key)
     label = f"{key.lstrip('-')}={value}"
     if section == "patches":
@@ -92,7 +92,7 @@ def read_choice(site: Site, service: Service, key: str, value: str) -> Choice:
             )
         if value.lower() not in SWITCH:
             raise ValueError("takes on or off")
-        return Choice(section, name, SWITCH[value.lower()] or None, label)
+        return Variation(section, name, SWITCH[value.lower()] or None, label)
     if section == "serve" and service.engine == "pipeline":
         raise ValueError(f"is a flag of vLLM, and {service.name} is a pipeline. Try it with --service {service.vlm}")
     place, faults = Place(NOWHERE), Faults()
@@ -107,10 +107,10 @@ def read_choice(site: Site, service: Service, key: str, value: str) -> Choice:
     ((name, typed),) = layer[section].items()
     if name == "served-model-name":
         raise ValueError("changes the name that clients ask for, and not the speed")
-    return Choice(section, str(name), json.loads(json.dumps(typed)), label)
+    return Variation(section, str(name), json.loads(json.dumps(typed)), label)
 
 
-def read_option(site: Site, service: Service, option: str) -> list[Choice]:
+def read_option(site: Site, service: Service, option: str) -> list[Variation]:
     key, _, text = option.partition("=")
     try:
         if not option.isprintable():
@@ -122,7 +122,7 @@ def read_option(site: Site, service: Service, option: str) -> list[Choice]:
         raise InputError(f"--try {key!r}: {str(error).rstrip('.')}.".replace("?.", "?")) from None
 
 
-def variant_of(site: Site, service: Service, choices: Sequence[Choice]) -> Variant:
+def variant_of(site: Site, service: Service, choices: Sequence[Variation]) -> Variant:
     settings: dict[str, dict[str, JsonValue]] = {}
     parts: dict[str, Tree] = {
         "serve": service.serve,

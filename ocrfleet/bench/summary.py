@@ -1,7 +1,7 @@
 """A result in words and rows, for the terminal and the report alike."""
 
 from ocrfleet.bench.results import Series, ServiceResult, Step, Trials
-from ocrfleet.core.printable import blanked
+from ocrfleet.console.printable import blanked
 
 HEADERS = ["CONCURRENCY", "PAGES/S", "P50", "P90", "P99", "ERRORS", "LOOPS", "CUT OFF"]
 

@@ -10,21 +10,24 @@ from functools import partial
 import gevent
 from pyinfra.api import State
 
+from ocrfleet.artifacts import Sources
 from ocrfleet.bench import judging
-from ocrfleet.bench.results import Result, ServiceResult, Trials, TrialSeries
+from ocrfleet.bench.results import BenchResult, ServiceResult, Trials, TrialSeries
 from ocrfleet.bench.settings import Variant, site_lines
 from ocrfleet.bench.workload import Pages, Sweep, path_of
-from ocrfleet.bundle import Sources
-from ocrfleet.core.errors import FleetError
-from ocrfleet.core.site import Site
-from ocrfleet.facts.program import HostError, deployer_name
+from ocrfleet.console.progress import Ticker, say
+from ocrfleet.errors import FleetError
+from ocrfleet.onhost.layout import HostFunction
+from ocrfleet.onhost.quality import measuring, trial
+from ocrfleet.onhost.serve import switch
 from ocrfleet.plan.model import Call, Survey
+from ocrfleet.plan.preflight.wants import site_wants
 from ocrfleet.plan.trials import Staged, choose_replica, stage_trial
-from ocrfleet.plan.wants import site_wants
 from ocrfleet.rollout.distribution import Cargo, Distribution
-from ocrfleet.rollout.progress import Ticker, say
 from ocrfleet.rollout.session import HostLostError, Session, ask
 from ocrfleet.rollout.surveying import take_survey
+from ocrfleet.site.model import Site
+from ocrfleet.ssh.program import HostError, deployer_name
 
 BY_ITSELF = "The host restores the replica by itself, and keeps it out of the pool until then."
 
@@ -44,8 +47,8 @@ class Trial:
         self.state, self.site, self.service, self.sources = state, site, site.services[name], sources
         self.interrupted = False
 
-    def call(self, verb: str, summary: str = "", **arguments: object) -> dict[str, object]:
-        result: dict[str, object] = self.session.call(verb, {"service": self.service.name, **arguments}, summary)
+    def call(self, function: HostFunction, summary: str = "", **arguments: object) -> dict[str, object]:
+        result: dict[str, object] = self.session.call(function, {"service": self.service.name, **arguments}, summary)
         return result
 
     def cargo(self, calls: Sequence[Call]) -> Cargo:
@@ -58,12 +61,12 @@ class Trial:
             if call.blobs:
                 say(f"{self.host}: {call.summary}")
                 Distribution(self.cargo([call]), self.survey, {self.host: self.session}, give_up).run()
-            self.session.call(call.verb, call.arguments, f"for a trial, {call.summary}")
+            self.session.call(call.function, call.arguments, f"for a trial, {call.summary}")
             built.append(call)
         # With itself to fall back on, a failed setting costs no further start.
-        self.call("switch.begin", device=self.device, target=staged.instance.path, fallback=staged.instance.path)
+        self.call(switch.begin, device=self.device, target=staged.instance.path, fallback=staged.instance.path)
         tick = Ticker(20)
-        while not (verdict := self.call("trial.verdict", device=self.device)):
+        while not (verdict := self.call(trial.verdict, device=self.device)):
             tick(f"{self.host}: device {self.device} is starting")
         return str(verdict["error"]) if verdict["error"] else None
 
@@ -76,7 +79,7 @@ class Trial:
         except FleetError as failure:
             error = str(failure)
         where = {"device": self.device, "path": path_of(self.service), "timeout": self.site.ssh.timeout}
-        found = {"error": error} if error else self.call("measuring.on_trial", "", **where, **sweep.arguments)
+        found = {"error": error} if error else self.call(measuring.on_trial, "", **where, **sweep.arguments)
         setting = {"name": variant.name, "settings": variant.settings, "present": not variant.settings}
         return TrialSeries.model_validate(setting | found)
 
@@ -97,7 +100,7 @@ class Trial:
         """Gives what is still wrong."""
         say(f"{self.host}:{self.device}: restoring it")
         try:
-            error = self.call("trial.end", "end the trial")
+            error = self.call(trial.end, "end the trial")
             return f"it is on its own release again, but is not ready: {error}" if error else None
         except HostLostError:
             self.hang_up()
@@ -106,7 +109,7 @@ class Trial:
         host, tick = self.state.inventory.get_host(self.host), Ticker(20)
         arguments = {"service": self.service.name, "device": self.device, "wait": 20}
         try:
-            while not (found := ask(host, "trial.outcome", arguments, self.site.ssh.timeout)):
+            while not (found := ask(host, trial.outcome, arguments, self.site.ssh.timeout)):
                 tick(f"{self.host}: still restoring")
         except HostError as failure:
             return f"{failure}. {BY_ITSELF}"
@@ -121,7 +124,7 @@ class Trial:
         pages: Pages,
         sweep: Sweep,
         confirm: Callable[[str], None],
-    ) -> Result:
+    ) -> BenchResult:
         site, service = self.site, self.service
         bodies, wants = pages.bodies(service), partial(site_wants, site, [service.name])
         survey = take_survey(self.state, site, service.hosts, [service.name], site.root, wants)
@@ -142,7 +145,7 @@ class Trial:
         self.session = Session(self.state.inventory.get_host(self.host), site.ssh.timeout, lambda text: None)
         try:
             self.session.acquire(deployer_name(), survey.snapshots[self.host].epoch)
-            self.session.call("measuring.keep", {"bodies": bodies})
+            self.session.call(measuring.keep, {"bodies": bodies})
         except HostError as error:
             raise FleetError(f"{self.host}: {error}.") from None
 
@@ -151,7 +154,7 @@ class Trial:
         for number in (signal.SIGINT, signal.SIGTERM):
             gevent.signal_handler(number, self.interrupt, number)
         try:
-            self.call("trial.begin", "drain for a trial", device=self.device, builds=bool(builds), by=deployer_name())
+            self.call(trial.begin, "drain for a trial", device=self.device, builds=bool(builds), by=deployer_name())
             for variant, staged in zip(variants, stages, strict=True):
                 trials.settings.append(self.measure(variant, staged, built, sweep))
                 if not trials.settings[0].pages_per_second:

@@ -5,16 +5,16 @@ import json
 from dataclasses import dataclass
 
 from ocrfleet.bench.drawing import drawn_page
-from ocrfleet.bench.results import Result
-from ocrfleet.core.errors import FleetError, InputError
-from ocrfleet.core.site import Service
-from ocrfleet.core.status import CHAT_ROUTE, PIPELINE_ROUTE
+from ocrfleet.bench.results import BenchResult
+from ocrfleet.errors import FleetError, InputError
 from ocrfleet.onhost.audit import now
-from ocrfleet.onhost.measuring import FRESH
-from ocrfleet.reading.bodies import chat_body, layout_body
-from ocrfleet.reading.finding import find
+from ocrfleet.onhost.quality.measuring import FRESH
+from ocrfleet.reading.asking.bodies import chat_body, layout_body
+from ocrfleet.reading.inputs.finding import find
+from ocrfleet.reading.inputs.sources import Source, open_source
 from ocrfleet.reading.pages import Page, Rendering
-from ocrfleet.reading.sources import Source, open_source
+from ocrfleet.site.model import Service
+from ocrfleet.state.status import CHAT_ROUTE, PIPELINE_ROUTE
 
 MOST_CLIENTS = 1024
 # Each host gets them over SSH, and keeps them in memory.
@@ -58,9 +58,9 @@ class Pages:
     # Each document and page. With none, the drawn page.
     chosen: list[tuple[Source, int]]
 
-    def begin(self, sweep: Sweep) -> Result:
+    def begin(self, sweep: Sweep) -> BenchResult:
         names = [f"{source.name}, page {index + 1}" for source, index in self.chosen] or ["the built-in page"]
-        return Result(began=now(), concurrency=sweep.levels, seconds=sweep.seconds, pages=names)
+        return BenchResult(began=now(), concurrency=sweep.levels, seconds=sweep.seconds, pages=names)
 
     def bodies(self, service: Service) -> list[str]:
         rendering, pages = Rendering.of(service.ask), []

@@ -5,14 +5,14 @@ from typing import Annotated
 
 import typer
 
-from ocrfleet.core.errors import InputError
+from ocrfleet.errors import InputError
 
 ArchOption = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only for aarch64, or x86_64.")]
 _OTHER_NAMES = {"arm64": "aarch64", "amd64": "x86_64", "x86-64": "x86_64"}
 
 
 def chosen_arch(word: str, option: str) -> str:
-    from ocrfleet.bundle.targets import ARCHS
+    from ocrfleet.artifacts.targets import ARCHS
 
     if (name := _OTHER_NAMES.get(word.lower(), word.lower())) not in ARCHS:
         raise InputError(f"{option} {name} is not one of: {', '.join(ARCHS)}.")

@@ -9,9 +9,9 @@ import typer
 from ocrfleet.cli.changes import WaiveOption, use_gevent
 from ocrfleet.cli.output import JsonOption, YesOption, confirm, print_json, print_table
 from ocrfleet.cli.selection import BundleOption, DeviceOption, LimitOption, ServiceOption, chosen_hosts, chosen_services
-from ocrfleet.core.errors import InputError
-from ocrfleet.core.findings import checked_waivers
-from ocrfleet.core.printable import blanked
+from ocrfleet.console.printable import blanked
+from ocrfleet.errors import InputError
+from ocrfleet.site.findings import checked_waivers
 
 
 def bench(
@@ -45,7 +45,7 @@ def bench(
         use_gevent()
     from ocrfleet.bench import report, summary
     from ocrfleet.bench.workload import Sweep, choose_pages, levels_of
-    from ocrfleet.config import load_site
+    from ocrfleet.sitefile import load_site
 
     def ask(notice: str) -> None:
         print(notice, file=sys.stderr)
@@ -62,8 +62,8 @@ def bench(
         from ocrfleet.bench.settings import variants_of
         from ocrfleet.bench.trials import Trial
         from ocrfleet.cli import engine
-        from ocrfleet.config.flag_check import check_tried
         from ocrfleet.rollout.deploying import open_sources
+        from ocrfleet.sitefile.flags.check import check_tried
 
         if len(services) > 1:
             raise InputError(f"--try takes one service. Name one of {', '.join(services)} with --service.")

@@ -12,14 +12,14 @@ import typer
 from ocrfleet.cli.archs import ArchOption, chosen_arch, chosen_archs, none_left
 from ocrfleet.cli.output import JsonOption, print_json
 from ocrfleet.cli.selection import ServiceOption, chosen_services
-from ocrfleet.config import load_site
-from ocrfleet.core.errors import InputError
-from ocrfleet.core.site import Site
-from ocrfleet.core.sizes import megabytes
-from ocrfleet.rollout.progress import say
+from ocrfleet.console.progress import say
+from ocrfleet.console.sizes import megabytes
+from ocrfleet.errors import InputError
+from ocrfleet.site.model import Site
+from ocrfleet.sitefile import load_site
 
 if TYPE_CHECKING:
-    from ocrfleet.bundle.tar.manifest import Controller, Manifest
+    from ocrfleet.artifacts.bundle.manifest import Controller, Manifest
 
 
 def bundle(
@@ -46,8 +46,8 @@ def bundle(
         return
     if not output:
         raise InputError("Name the file to write with -o FILE, or one to check with --check FILE.")
-    from ocrfleet.bundle.packing.packer import Packer
-    from ocrfleet.bundle.tar.writer import check_output
+    from ocrfleet.artifacts.bundle.packer import Packer
+    from ocrfleet.artifacts.bundle.writer import check_output
 
     if glibc is not None and not re.fullmatch(r"2\.[0-9]{2}", glibc):
         raise InputError(f"--glibc {glibc} is not a version such as 2.34. `ldd --version` on a host shows it.")
@@ -74,7 +74,7 @@ def bundle(
 
 
 def _controller(arch: str | None, python: str | None) -> "Controller":
-    from ocrfleet.bundle.tar.manifest import Controller
+    from ocrfleet.artifacts.bundle.manifest import Controller
 
     if python is not None and not re.fullmatch(r"3\.[1-9][0-9]", python):
         raise InputError(f"--controller-python {python} is not a version such as 3.11. ocrfleet needs 3.10 or later.")
@@ -90,8 +90,8 @@ def _private_files(site: Site) -> list[Path]:
 
 
 def _check(file: Path, as_json: bool) -> None:
-    from ocrfleet.bundle.progress import Progress
-    from ocrfleet.bundle.tar.reader import Bundle
+    from ocrfleet.artifacts.bundle.reader import Bundle
+    from ocrfleet.artifacts.fetch.progress import Progress
 
     opened = Bundle(file, Progress(say))
     damaged = opened.damaged(opened.manifest.files)

@@ -9,9 +9,9 @@ import typer
 
 from ocrfleet.cli.output import JsonOption, YesOption, print_json
 from ocrfleet.cli.selection import BundleOption, DeviceOption, LimitOption, ServiceOption, chosen_hosts, chosen_services
-from ocrfleet.core.collector import collect_seldom
-from ocrfleet.core.errors import InputError
-from ocrfleet.core.findings import checked_waivers
+from ocrfleet.errors import InputError
+from ocrfleet.rollout.collector import collect_seldom
+from ocrfleet.site.findings import checked_waivers
 
 if TYPE_CHECKING:
     from ocrfleet.rollout.run import Run
@@ -47,8 +47,8 @@ def planned(
     collect_seldom()
     use_gevent()
     from ocrfleet.cli import engine
-    from ocrfleet.config import load_site
     from ocrfleet.rollout.deploying import deploy_run, open_sources
+    from ocrfleet.sitefile import load_site
 
     waived = checked_waivers(waive or ())
     site = load_site(check_flags="flags" not in waived)
@@ -93,9 +93,9 @@ def deploy(
 ) -> None:
     """Bring the hosts to what the site file says, without losing a request."""
     run = planned(limit, service, waive, repin, deep, bundle)
-    from ocrfleet.cli import engine
+    from ocrfleet.cli import deploy_file, engine
 
-    engine.carry_out(run, yes, json)
+    engine.carry_out(run, yes, json, deploy_file.own_file(run.fleet.file))
 
 
 def rollback(
@@ -108,10 +108,10 @@ def rollback(
     """Go back to the previous release, and put a hold on the one that is left."""
     use_gevent()
     from ocrfleet.cli import engine
-    from ocrfleet.config import load_fleet
-    from ocrfleet.core.accelerators import ACCELERATORS
-    from ocrfleet.plan.rollback import plan_rollback
+    from ocrfleet.hardware.vendors import ACCELERATORS
+    from ocrfleet.plan.rollback.planner import plan_rollback
     from ocrfleet.rollout.run import Run
+    from ocrfleet.sitefile import load_fleet
 
     fleet, waived = load_fleet(), checked_waivers(waive or ())
     services = chosen_services(fleet, service)
@@ -132,9 +132,9 @@ def restart(
     """Restart replicas in waves, on the release that they have."""
     use_gevent()
     from ocrfleet.cli import engine
-    from ocrfleet.config import load_fleet
     from ocrfleet.plan.restart import plan_restart
     from ocrfleet.rollout.run import Run
+    from ocrfleet.sitefile import load_fleet
 
     fleet, waived = load_fleet(), checked_waivers(waive or ())
     services = chosen_services(fleet, service)
@@ -156,9 +156,9 @@ def remove(
     use_gevent()
     from ocrfleet.cli import engine
     from ocrfleet.cli.selection import hosts_to_clear
-    from ocrfleet.config import load_fleet
     from ocrfleet.plan.remove import plan_removal
     from ocrfleet.rollout.run import Run
+    from ocrfleet.sitefile import load_fleet
 
     fleet, waived = load_fleet(), checked_waivers(waive or ())
     hosts = hosts_to_clear(fleet, limit)

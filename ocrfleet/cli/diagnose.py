@@ -9,7 +9,7 @@ from typing import Annotated, cast
 import typer
 
 from ocrfleet.cli.output import JsonOption, print_json
-from ocrfleet.core.errors import InputError
+from ocrfleet.errors import InputError
 
 
 def diagnose(

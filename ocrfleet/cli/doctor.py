@@ -17,8 +17,8 @@ from ocrfleet.cli.selection import (
     chosen_hosts,
     chosen_services,
 )
-from ocrfleet.core.errors import FleetError
-from ocrfleet.core.printable import blanked
+from ocrfleet.console.printable import blanked
+from ocrfleet.errors import FleetError
 
 
 def doctor(
@@ -30,17 +30,17 @@ def doctor(
     json: JsonOption = False,
 ) -> None:
     """Find and explain what is wrong now. Changes nothing, and exits 1 if it finds something."""
-    from ocrfleet.bundle import Sources
-    from ocrfleet.config import load_site
-    from ocrfleet.core.certificates import terms_of
-    from ocrfleet.core.keys import newest_keys
+    from ocrfleet.artifacts import Sources
+    from ocrfleet.console.progress import say
     from ocrfleet.doctor.evidence import gather
     from ocrfleet.doctor.explain import Explanation, explain
     from ocrfleet.doctor.support import write_bundle
     from ocrfleet.plan.deploy import DeployPlanner
     from ocrfleet.rollout import key_file
     from ocrfleet.rollout.certificate import read_certificate
-    from ocrfleet.rollout.progress import say
+    from ocrfleet.sitefile import load_site
+    from ocrfleet.state.certificates import terms_of
+    from ocrfleet.state.keys import newest_keys
 
     site = load_site()
     services, key = chosen_services(site, service), key_file.read_key(site)

@@ -1,32 +1,30 @@
 """pyinfra inside our own process. Call `changes.use_gevent` before importing this."""
 
-import contextlib
 import logging
-import runpy
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from pyinfra.api import Config, Inventory, State
 from pyinfra.api.connect import connect_all
-from pyinfra.api.deploy import add_deploy
 from pyinfra.api.exceptions import PyinfraError
-from pyinfra.api.operations import run_ops
 
+from ocrfleet.cli import deploy_file
 from ocrfleet.cli.output import confirm, print_json
-from ocrfleet.core.errors import FleetError
-from ocrfleet.core.site import Fleet
-from ocrfleet.facts import passwords
-from ocrfleet.inventory import host_data
-from ocrfleet.plan.describe import as_json, as_text
+from ocrfleet.console.progress import say
+from ocrfleet.errors import FleetError
+from ocrfleet.inventory import group_name, member
+from ocrfleet.plan.describe import as_text
 from ocrfleet.plan.model import Survey
-from ocrfleet.plan.render import shipped
-from ocrfleet.plan.wants import wants
+from ocrfleet.plan.preflight.wants import wants
 from ocrfleet.rollout import guards
-from ocrfleet.rollout.connector import CONNECT_ERROR, connect_our_way
+from ocrfleet.rollout.connector import CONNECT_ERROR
 from ocrfleet.rollout.current import adopt
-from ocrfleet.rollout.progress import say
+from ocrfleet.rollout.notifying import notify
 from ocrfleet.rollout.run import Run
 from ocrfleet.rollout.surveying import take_survey
+from ocrfleet.site.model import Fleet
+from ocrfleet.ssh import passwords
 
 
 def connect(fleet: Fleet, hosts: Sequence[str]) -> State:
@@ -34,8 +32,14 @@ def connect(fleet: Fleet, hosts: Sequence[str]) -> State:
     # We report for ourselves.
     for name in ("pyinfra", "paramiko"):
         logging.getLogger(name).addHandler(logging.NullHandler())
-    inventory = Inventory(([(host, host_data(fleet, host)) for host in hosts], {}))
-    connect_our_way(inventory, fleet)
+    members = {host: member(fleet, host) for host in hosts}
+    named = {**fleet.members, "gateways": fleet.gateways}
+    inventory = Inventory((list(members.values()), {}))
+    # As an inventory file has them, for the user's own steps.
+    for name, group in named.items():
+        for host in (inventory.get_host(each) for each in group if each in members):
+            host.groups.append(group_name(name))
+            inventory.groups[group_name(name)].append(host)
     config = Config(CONNECT_TIMEOUT=min(10, fleet.ssh.timeout), PARALLEL=len(hosts))
     state = State(inventory, config, check_for_changes=False)
     try:
@@ -54,25 +58,26 @@ def look(fleet: Fleet, hosts: list[str], services: list[str], accelerators: Iter
     return state, take_survey(state, fleet, hosts, services, None, lambda host: wants(accelerators))
 
 
-def carry_out(run: Run, yes: bool, as_json_too: bool) -> None:
-    """Show the plan, ask, and run deploy.py on it."""
+def carry_out(run: Run, yes: bool, as_json_too: bool, own: Path | None = None) -> None:
+    """Show the plan, ask, and run a deploy.py on it: the user's `own`, or else ours."""
+    if own:
+        run.plan.notes.append(f"{own} runs too, and the plan does not show the steps that it adds")
     say(as_text(run.plan))
-    if not (run.plan.blocked or run.plan.changes or run.shortfall()):
+    if not (run.plan.blocked or run.plan.changes or run.shortfall() or own):
         # No operation would yield anything, and each costs time in pyinfra.
         run.finish()
     elif not run.plan.blocked:
-        if run.plan.changes and not yes:
-            confirm()
         adopt(run)
-        add_deploy(run.state, lambda: runpy.run_path(str(shipped("deploy.py"))))
-        # pyinfra raises once every host has failed, and each has said why.
-        with contextlib.suppress(PyinfraError):
-            run_ops(run.state)
-    complete = not (run.plan.blocked or run.failure or run.shortfall())
+        deploy_file.load(run, own)
+        if (run.plan.changes or own) and not yes:
+            confirm()
+        deploy_file.execute(run)
     if as_json_too:
-        error = str(run.failure) if run.failure else None
-        print_json({"ok": complete, "error": error, "left_out": run.shortfall(), **as_json(run.plan)})
-    if not complete:
+        print_json(run.report())
+    notify(run)
+    if not run.is_complete:
+        if run.held_back:
+            say(f"A step of {own} failed on {', '.join(run.held_back)}. Mend that, and deploy again.")
         sys.exit(run.failure.exit_code if run.failure else 1)
-    if run.plan.changes:
+    if run.plan.changes or own:
         say("Done.")

@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from ocrfleet.cli.output import JsonOption, print_json, print_table
-from ocrfleet.core.device import Reading
-from ocrfleet.core.errors import FleetError, InputError
-from ocrfleet.core.saved_output import read_saved
-from ocrfleet.core.text import encoding_of
+from ocrfleet.errors import FleetError, InputError
+from ocrfleet.hardware.device import DeviceList
+from ocrfleet.hardware.saved_output import read_saved
+from ocrfleet.text import encoding_of
 
 MAX_BYTES = 4 << 20
 
@@ -23,7 +23,7 @@ def inspect(
         reading = read_saved(_read(file))
     except InputError as error:
         if as_json:
-            print_json(Reading(error=str(error)).model_dump())
+            print_json(DeviceList(error=str(error)).model_dump())
         raise InputError(f"{'standard input' if file == '-' else file}: {error}") from None
     if as_json:
         print_json(reading.model_dump())
@@ -50,7 +50,7 @@ def _read(file: str) -> str:
     return data.decode(encoding, "replace").replace("\ufffd", " ")
 
 
-def _print_devices(reading: Reading) -> None:
+def _print_devices(reading: DeviceList) -> None:
     verdicts = {True: "yes", False: "no", None: "unknown"}
     print_table(
         ["CARD", "CHIP", "NAME", "HEALTH", "USED MiB", "TOTAL MiB", "PIDS", "SUPPORTED"],

@@ -7,9 +7,9 @@ import typer
 
 from ocrfleet.cli.changes import WaiveOption, use_gevent
 from ocrfleet.cli.output import JsonOption, YesOption, print_json, print_table
-from ocrfleet.core.errors import FleetError
-from ocrfleet.core.findings import Finding, checked_waivers
-from ocrfleet.core.keys import Keyring, key_hash
+from ocrfleet.errors import FleetError
+from ocrfleet.site.findings import Finding, checked_waivers
+from ocrfleet.state.keys import Keyring, key_hash
 
 if TYPE_CHECKING:
     from ocrfleet.plan.key_changes import KeyChange
@@ -22,10 +22,10 @@ app = typer.Typer(help="Rotate API keys: add one, move the clients to it, retire
 def key_run(decide: Callable[["Survey", Keyring], "KeyChange"], waived: Collection[str] = ()) -> "Run":
     use_gevent()
     from ocrfleet.cli import engine
-    from ocrfleet.config import load_fleet
     from ocrfleet.plan import upkeep
     from ocrfleet.rollout import key_file
     from ocrfleet.rollout.run import Run
+    from ocrfleet.sitefile import load_fleet
 
     fleet = load_fleet()
     ring = key_file.read_keyring(fleet)
@@ -50,11 +50,11 @@ def key_run(decide: Callable[["Survey", Keyring], "KeyChange"], waived: Collecti
 @app.command("list")
 def list_keys(json: JsonOption = False) -> None:
     """Show the keys that the fleet accepts."""
-    from ocrfleet.config import load_fleet
-    from ocrfleet.facts.installations import read_installations
     from ocrfleet.plan.key_changes import keys_in_force
-    from ocrfleet.plan.ownership import find_strangers
+    from ocrfleet.plan.preflight.ownership import find_strangers
     from ocrfleet.rollout.key_file import read_key
+    from ocrfleet.sitefile import load_fleet
+    from ocrfleet.ssh.installations import read_installations
 
     fleet = load_fleet()
     mine = key_hash(read_key(fleet) or "")

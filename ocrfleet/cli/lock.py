@@ -8,8 +8,8 @@ import typer
 from ocrfleet.cli.archs import ArchOption, chosen_archs, none_left
 from ocrfleet.cli.output import JsonOption, print_json
 from ocrfleet.cli.selection import ServiceOption, chosen_services
-from ocrfleet.config import load_site
-from ocrfleet.core.errors import InputError
+from ocrfleet.errors import InputError
+from ocrfleet.sitefile import load_site
 
 
 def lock(
@@ -22,10 +22,10 @@ def lock(
     as_json: JsonOption = False,
 ) -> None:
     """Resolve changed packages into wheel locks, and pin all else in fleet.lock."""
-    from ocrfleet.bundle.locking.locker import Locker
-    from ocrfleet.bundle.packages import for_arch
-    from ocrfleet.bundle.requirements import typed_override
-    from ocrfleet.rollout.progress import say
+    from ocrfleet.artifacts.lock.locker import Locker
+    from ocrfleet.artifacts.lock.requirements import typed_override
+    from ocrfleet.artifacts.packages import for_arch
+    from ocrfleet.console.progress import say
 
     asked = chosen_archs(arch)
     overrides = [typed_override(text) for text in override or ()]

@@ -48,8 +48,9 @@ def logs(
     json: JsonOption = False,
 ) -> None:
     """Show the logs of replicas and proxies, merged by time."""
-    from ocrfleet.config import load_fleet
-    from ocrfleet.facts import remote
+    from ocrfleet.onhost.probe import logs as journal
+    from ocrfleet.sitefile import load_fleet
+    from ocrfleet.ssh import remote
 
     fleet = load_fleet()
     names = chosen_hosts(fleet, chosen_services(fleet, service), [*(hosts or ()), *(limit or ())])
@@ -63,11 +64,13 @@ def logs(
             print(jsonlib.dumps(row, ensure_ascii=False) if json else " ".join(row.values()), flush=True)
 
     def latest(host: str) -> list[dict[str, Any]]:
-        return list(remote.call(fleet, host, "logs.last", {**common, "count": lines, "since": since}, timeout))
+        return list(remote.call(fleet, host, journal.last, {**common, "count": lines, "since": since}, timeout))
 
     def stream(host: str) -> None:
         cursor = found[host][-1]["cursor"] if found[host] else None
-        remote.call(fleet, host, "logs.follow", {**common, "cursor": cursor}, timeout, lambda m: show(host, m["entry"]))
+        remote.call(
+            fleet, host, journal.follow, {**common, "cursor": cursor}, timeout, lambda m: show(host, m["entry"])
+        )
 
     found, errors = remote.on_hosts(names, latest, timeout)
     merged = sorted(((host, entry) for host in found for entry in found[host]), key=lambda pair: pair[1]["time"])
@@ -87,13 +90,14 @@ def history(
     json: JsonOption = False,
 ) -> None:
     """Show who changed what, from the hosts' audit logs."""
-    from ocrfleet.config import load_fleet
-    from ocrfleet.facts import remote
+    from ocrfleet.onhost import audit
+    from ocrfleet.sitefile import load_fleet
+    from ocrfleet.ssh import remote
 
     fleet = load_fleet()
     names = chosen_hosts(fleet, chosen_services(fleet, service), limit, gateways=not service)
     found, errors = remote.on_hosts(
-        names, lambda h: remote.call(fleet, h, "audit.last", {"count": lines}, timeout), timeout
+        names, lambda h: remote.call(fleet, h, audit.last, {"count": lines}, timeout), timeout
     )
     events = sorted(({"host": host, **event} for host in found for event in found[host]), key=lambda e: e["time"])
     events = [event for event in events if not service or event.get("service") in (None, *service)]

@@ -20,11 +20,12 @@ from ocrfleet.cli import (
     ocr,
     operate,
     prometheus,
+    releases,
     site,
     status,
     verify,
 )
-from ocrfleet.core.errors import FleetError
+from ocrfleet.errors import FleetError
 
 app = typer.Typer(
     help="Serve OCR models with vLLM on bare-metal Ascend and NVIDIA hosts.",
@@ -42,7 +43,7 @@ def commands() -> None:
 
 COMMANDS: list[Callable[..., None]] = [
     *(site.init, site.recipes, site.validate, site.schema, lock.lock, bundle.bundle, inspect.inspect),
-    *(changes.plan, changes.deploy, changes.rollback, changes.remove, status.status),
+    *(changes.plan, changes.deploy, changes.rollback, changes.remove, status.status, releases.releases),
     *(changes.restart, operate.drain, operate.undrain, logs.logs, logs.history),
     *(verify.verify, doctor.doctor, diagnose.diagnose, prometheus.prometheus),
     *(ocr.ocr, bench.bench),

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from ocrfleet.cli.output import JsonOption, print_json
-from ocrfleet.core.errors import InputError
+from ocrfleet.errors import InputError
 
 INTERRUPTED = 130
 NO_LOCAL_LAYOUT = (
@@ -43,10 +43,10 @@ def ocr(
     json: JsonOption = False,
 ) -> None:
     """Read documents into Markdown and JSON. A rerun goes on from there. Exits 1 if any page was not read well."""
-    from ocrfleet.facts.passwords import terminal
+    from ocrfleet.console.progress import say
     from ocrfleet.ocr import read_documents
-    from ocrfleet.reading.remote import shown
-    from ocrfleet.rollout.progress import say
+    from ocrfleet.reading.inputs.remote import shown
+    from ocrfleet.ssh.passwords import terminal
 
     inputs = [*(paths or ()), *(input_path or ())]
     if not inputs:

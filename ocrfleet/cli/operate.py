@@ -16,11 +16,11 @@ from ocrfleet.cli.selection import (
     chosen_hosts,
     chosen_services,
 )
-from ocrfleet.core.errors import FleetError, InputError
-from ocrfleet.core.findings import Finding
+from ocrfleet.errors import FleetError, InputError
+from ocrfleet.site.findings import Finding
 
 if TYPE_CHECKING:
-    from ocrfleet.core.snapshot import Installation
+    from ocrfleet.state.snapshot import Installation
 
 HostsArgument = Annotated[list[str], typer.Argument(help="Hosts or globs. HOST:DEVICE is one card.")]
 # An engine may take this long to start, or a switch that holds the host's lock to end.
@@ -29,7 +29,7 @@ START_SECONDS = 3600
 
 def cards(words: list[str], devices: list[int] | None, service: list[str] | None) -> dict[str, list[int]]:
     """Each host's devices. An empty list is all of them."""
-    from ocrfleet.config import load_fleet
+    from ocrfleet.sitefile import load_fleet
 
     fleet = load_fleet()
     wanted: dict[str, list[list[int]]] = {}
@@ -44,12 +44,13 @@ def cards(words: list[str], devices: list[int] | None, service: list[str] | None
 
 
 def change_pool(verb: str, wanted: Mapping[str, list[int]], service: list[str] | None, yes: bool, **more: str) -> None:
-    from ocrfleet.config import load_fleet
-    from ocrfleet.facts import remote
-    from ocrfleet.facts.installations import read_installations
-    from ocrfleet.facts.program import deployer_name
-    from ocrfleet.plan.ownership import find_strangers
+    from ocrfleet.onhost.serve import draining
+    from ocrfleet.plan.preflight.ownership import find_strangers
     from ocrfleet.rollout.controller import other_hosts, own_key_hash
+    from ocrfleet.sitefile import load_fleet
+    from ocrfleet.ssh import remote
+    from ocrfleet.ssh.installations import read_installations
+    from ocrfleet.ssh.program import deployer_name
 
     fleet = load_fleet()
     found, failures = read_installations(fleet, wanted, fleet.ssh.timeout)
@@ -81,7 +82,9 @@ def change_pool(verb: str, wanted: Mapping[str, list[int]], service: list[str] |
 
     def change(host: str) -> object:
         arguments = {"services": service or [], "devices": wanted[host], "by": deployer_name(), **more}
-        return remote.call(fleet, host, f"draining.{verb}", arguments, fleet.ssh.timeout)
+        return remote.call(
+            fleet, host, draining.drain if verb == "drain" else draining.undrain, arguments, fleet.ssh.timeout
+        )
 
     failures |= remote.on_hosts(found, change, 2 * fleet.rollout.drain_timeout + START_SECONDS)[1]
     end_with(failures)
@@ -116,8 +119,8 @@ def execute(
     json: JsonOption = False,
 ) -> None:
     """Run a command as root on all hosts at once. Exits 1 if it fails on any."""
-    from ocrfleet.config import load_fleet
-    from ocrfleet.facts import remote
+    from ocrfleet.sitefile import load_fleet
+    from ocrfleet.ssh import remote
 
     fleet = load_fleet()
     hosts = chosen_hosts(fleet, chosen_services(fleet, service), limit, gateways=not service)

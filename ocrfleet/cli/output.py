@@ -10,8 +10,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ocrfleet.core.errors import FleetError, InputError
-from ocrfleet.core.printable import blanked
+from ocrfleet.console.printable import blanked
+from ocrfleet.errors import FleetError, InputError
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]

@@ -10,7 +10,7 @@ import typer
 import yaml
 
 from ocrfleet.cli.selection import TimeoutOption
-from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.errors import FleetError, InputError
 
 
 def prometheus(
@@ -18,12 +18,12 @@ def prometheus(
     timeout: TimeoutOption = 15,
 ) -> None:
     """Write scrape targets, alert rules, and a prometheus.yml that uses both. Run it again when hosts change."""
-    from ocrfleet.config import load_site
-    from ocrfleet.core.monitoring import targets
-    from ocrfleet.facts.addresses import address
-    from ocrfleet.facts.installations import read_installations
     from ocrfleet.plan.render import render
     from ocrfleet.rollout.key_file import key_path
+    from ocrfleet.sitefile import load_site
+    from ocrfleet.ssh.addresses import address
+    from ocrfleet.ssh.installations import read_installations
+    from ocrfleet.state.monitoring import targets
 
     site = load_site()
     found, silent = read_installations(site, site.all_hosts, timeout)

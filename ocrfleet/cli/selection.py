@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from ocrfleet.core.errors import InputError
-from ocrfleet.core.hostnames import host_name
-from ocrfleet.core.selection import matching
-from ocrfleet.core.site import Fleet
+from ocrfleet.errors import InputError
+from ocrfleet.site.hostnames import host_name
+from ocrfleet.site.model import Fleet
+from ocrfleet.site.selection import matching
 
 LimitOption = Annotated[
     list[str] | None, typer.Option(metavar="HOST", help="Only these hosts: a name, a glob, a service or 'gateways'.")

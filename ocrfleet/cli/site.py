@@ -8,13 +8,14 @@ import typer
 import yaml
 
 from ocrfleet.cli.output import JsonOption, print_json, print_table
-from ocrfleet.config import load_recipe, load_site, shipped_recipes
-from ocrfleet.config.starter import write_starter
-from ocrfleet.core.argv import serve_env, serve_flags
-from ocrfleet.core.engines import Command, command
-from ocrfleet.core.recipe import Recipe
-from ocrfleet.core.release import Launchable, Upstream
-from ocrfleet.core.text import without_credentials
+from ocrfleet.release.engines import CommandLine, command
+from ocrfleet.release.model import Launchable, Upstream
+from ocrfleet.site.argv import serve_env, serve_flags
+from ocrfleet.site.model import Service
+from ocrfleet.site.recipe import Recipe
+from ocrfleet.sitefile import load_recipe, load_site, shipped_recipes
+from ocrfleet.sitefile.starter import write_starter
+from ocrfleet.text import without_credentials
 
 _MODEL_DIR = "MODEL_DIR"
 
@@ -25,9 +26,13 @@ def init(
     # So that `--hosts a b c` works as it reads.
     more: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="HOST")] = None,
 ) -> None:
-    """Write a commented site file."""
+    """Start a project: a commented site file, deploy.py, inventories/ and .gitignore."""
+    from ocrfleet.cli.project import write_project
+
     patterns = " ".join([*(hosts or []), *(more or [])]).replace(",", " ").split()
     file = write_starter(recipe, patterns or ["host-1.example"])
+    if others := write_project(file):
+        print(f"Wrote {', '.join(others)}.")
     print(f"Wrote {file}. {'Check' if patterns else 'Put your hosts in'} it, then run `ocrfleet plan`.")
 
 
@@ -60,8 +65,8 @@ def validate(as_json: JsonOption = False) -> None:
     services: dict[str, dict[str, Any]] = {
         name: {
             **service.model_dump(include={"recipe", "hosts", "port", "devices"}),
-            "argv": _argv(service),
-            "env": _redacted(serve_env(service)),
+            **_launch(service),
+            "own_settings": {h: _launch(own) for h in service.hosts if (own := site.on_host(service, h)).own_host},
         }
         for name, service in site.services.items()
     }
@@ -72,14 +77,16 @@ def validate(as_json: JsonOption = False) -> None:
         hosts = service["hosts"]
         where = ", ".join(hosts) if len(hosts) <= 4 else f"{len(hosts)} hosts ({hosts[0]} ... {hosts[-1]})"
         print(f"{name}: {service['recipe']} on {where}, port {service['port']}")
-        print("  " + " ".join(f"{key}={shlex.quote(value)}" for key, value in service["env"].items()))
-        print("  " + shlex.join(service["argv"]))
+        for host, launch in {"": service, **service["own_settings"]}.items():
+            print(f"{name} on {host}:\n" if host else "", end="")
+            print("  " + " ".join(f"{key}={shlex.quote(value)}" for key, value in launch["env"].items()))
+            print("  " + shlex.join(launch["argv"]))
     print(f"{site.file} is valid.")
 
 
 def schema(recipe: Annotated[bool, typer.Option("--recipe", help="That of recipes instead.")] = False) -> None:
     """Print the JSON Schema of site files, for editors."""
-    from ocrfleet.config.json_schema import recipe_schema, site_schema
+    from ocrfleet.sitefile.json_schema import recipe_schema, site_schema
 
     print_json(recipe_schema() if recipe else site_schema())
 
@@ -93,12 +100,17 @@ def _list_recipes(as_json: bool) -> None:
         print_table(["NAME", "ACCELERATOR", "DESCRIPTION"], (list(row.values()) for row in rows))
 
 
+def _launch(service: Service) -> dict[str, Any]:
+    secrets = {name: f"(from {variable})" for name, variable in service.secrets.items()}
+    return {"argv": _argv(service), "env": _redacted(serve_env(service)) | secrets}
+
+
 def _argv(recipe: Recipe) -> list[str]:
     """What `expose: direct` runs on the first device."""
     return [without_credentials(word) for word in _command(recipe).argv]
 
 
-def _command(recipe: Recipe) -> Command:
+def _command(recipe: Recipe) -> CommandLine:
     model, vlm = str(recipe.serve.get("served-model-name", "MODEL")), Upstream(origin="VLM_ORIGIN", model="VLM_MODEL")
     engine = Launchable(engine=recipe.engine, model=model, pipeline=recipe.pipeline, vlm=vlm)
     return command(engine, serve_flags(recipe), _MODEL_DIR, "CONFIG_DIR", "0.0.0.0", recipe.port)

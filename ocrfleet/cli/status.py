@@ -9,7 +9,7 @@ import typer
 
 from ocrfleet.cli.output import JsonOption, print_json, print_table
 from ocrfleet.cli.selection import LimitOption, ServiceOption, TimeoutOption, chosen_hosts, chosen_services
-from ocrfleet.core.findings import Finding
+from ocrfleet.site.findings import Finding
 
 WATCH_SECONDS = 2
 
@@ -22,13 +22,13 @@ def status(
     json: JsonOption = False,
 ) -> None:
     """Show the endpoints and each replica's state. Exits 1 if a host does not answer, or clients are not served."""
-    from ocrfleet.config import load_fleet
-    from ocrfleet.core.paths import faults_of, idle_services, of_certificates
-    from ocrfleet.core.status import endpoints, replicas
-    from ocrfleet.facts.addresses import address
-    from ocrfleet.facts.installations import read_installations
-    from ocrfleet.plan.ownership import find_strangers
+    from ocrfleet.plan.preflight.ownership import find_strangers
     from ocrfleet.rollout.controller import other_hosts, own_key_hash
+    from ocrfleet.sitefile import load_fleet
+    from ocrfleet.ssh.addresses import address
+    from ocrfleet.ssh.installations import read_installations
+    from ocrfleet.state.paths import faults_of, idle_services, of_certificates
+    from ocrfleet.state.status import endpoints, replicas
 
     fleet = load_fleet()
     hosts = chosen_hosts(fleet, chosen_services(fleet, service), limit)

@@ -10,7 +10,7 @@ import typer
 
 from ocrfleet.cli.output import JsonOption, print_json
 from ocrfleet.cli.selection import BundleOption, LimitOption, ServiceOption, chosen_hosts, chosen_services
-from ocrfleet.core.errors import InputError
+from ocrfleet.errors import InputError
 
 JunitOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a JUnit report.")]
 
@@ -23,7 +23,7 @@ def verify(
     json: JsonOption = False,
 ) -> None:
     """Check that the hosts are what the site file says, and that each replica reads. Exits 1 if a check fails."""
-    from ocrfleet.config import load_site
+    from ocrfleet.sitefile import load_site
     from ocrfleet.verification import session
 
     site = load_site()

@@ -3,7 +3,7 @@
 import re
 from functools import cache, lru_cache
 
-from ocrfleet.onhost.journal import CRASH, FAULT
+from ocrfleet.onhost.probe.journal import CRASH, FAULT
 
 from .redaction import CONTENT
 from .rulebook import UNKNOWN, Rule, rules, signals

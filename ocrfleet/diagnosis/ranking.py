@@ -8,7 +8,7 @@ from .lines import messages
 from .matching import QUIET_LEVELS, WINDOW, judge
 from .redaction import CONTENT, without_secrets
 from .rulebook import UNKNOWN, Rank, Rule
-from .tracebacks import Place, Tracebacks
+from .tracebacks import LogPlace, Tracebacks
 
 _START = re.compile(
     r"vLLM API server version|^non-default args|^-- (?:Boot|Reboot)|Scheduled restart job|Application startup complete"
@@ -41,7 +41,7 @@ class _Sighting:
     rule: Rule
     start: int
     order: int
-    place: Place
+    place: LogPlace
     line: str
     text: str
 
@@ -114,7 +114,7 @@ def _sightings(lines: Iterable[str]) -> Iterator[_Sighting]:
         yield _Sighting(_CUT, -1, cut.failure, cut, cut.text, cut.text)
 
 
-def _match(place: Place, level: str) -> tuple[Rule, str] | None:
+def _match(place: LogPlace, level: str) -> tuple[Rule, str] | None:
     is_error = level in ("ERROR", "CRITICAL") and not _PREAMBLE.match(place.text)
     match = judge(place.text, level in QUIET_LEVELS, place.frames, is_error or place.in_exception)
     if match and match[0].rank is Rank.HARMLESS:

@@ -7,8 +7,8 @@ from collections.abc import Generator, Iterable, Iterator
 from functools import partial
 from itertools import chain
 
-from ocrfleet.core.errors import InputError
-from ocrfleet.core.text import encoding_of
+from ocrfleet.errors import InputError
+from ocrfleet.text import encoding_of
 
 from .rulebook import signals
 

@@ -44,7 +44,7 @@ _PLUMBING = re.compile(
 _DIGITS = str.maketrans("123456789", "000000000")
 
 
-class Place(NamedTuple):
+class LogPlace(NamedTuple):
     """A line, and the failure that it is part of."""
 
     text: str
@@ -85,12 +85,12 @@ class Tracebacks:
     def __init__(self) -> None:
         self._current: dict[tuple[str, str], _Traceback] = {}
 
-    def place(self, message: Message, order: int) -> Place | None:
+    def place(self, message: Message, order: int) -> LogPlace | None:
         """None for a line that is only a traceback's scaffolding, or part of a harmless one."""
         text, key = message.text, (message.writer, message.process)
         current = self._current.get(key)
         if message.level in QUIET_LEVELS:
-            return Place(text, order)
+            return LogPlace(text, order)
         if current and current.margin and text[: len(current.margin)].translate(_DIGITS) == current.margin:
             text = text[len(current.margin) :]
         head = text[:WINDOW]
@@ -102,18 +102,18 @@ class Tracebacks:
         harmless = bool(_HARMLESS.search(head))
         if harmless or _SURVIVED.search(head):
             self._begin(key, _Traceback(order, harmless=harmless, survived=not harmless, awaited=True))
-            return None if harmless else Place(text, order, survived=True)
+            return None if harmless else LogPlace(text, order, survived=True)
         if _EXCEPTION.match(head) or _NATIVE.match(head) or (current and current.is_open and _CLASS.match(head)):
             if not current or not (current.is_open or (not current.harmless and _goes_on(current))):
                 current = self._begin(key, _Traceback(order))
             return _raised(current, text, message.level)
-        return _continued(current, text, message.level, order) if current else Place(text, order)
+        return _continued(current, text, message.level, order) if current else LogPlace(text, order)
 
-    def cut_short(self) -> Iterator[Place]:
+    def cut_short(self) -> Iterator[LogPlace]:
         """The last frame of each traceback that has not come to its exception."""
         for each in self._current.values():
             if each.is_open and each.frames and not each.harmless and not is_remark(each.margin):
-                yield Place(each.last_frame, each.failure)
+                yield LogPlace(each.last_frame, each.failure)
 
     def forget(self, message: Message) -> None:
         self._current.pop((message.writer, message.process), None)
@@ -125,7 +125,7 @@ class Tracebacks:
         self._current[key] = traceback
         return traceback
 
-    def _enter(self, key: tuple[str, str], mark: re.Match[str], order: int) -> Place | None:
+    def _enter(self, key: tuple[str, str], mark: re.Match[str], order: int) -> LogPlace | None:
         """Take in a traceback's opening line or one of its frames."""
         current, before = self._current.get(key), mark.string[: mark.start()]
         is_frame = mark.re is _FRAME
@@ -141,7 +141,7 @@ class Tracebacks:
         else:
             current.frames, current.origin = [], ""
         # What stands before the mark may be a message that quotes a traceback, and not just a prefix.
-        return Place(mark.string, order) if not is_frame and "Error: " in before else None
+        return LogPlace(mark.string, order) if not is_frame and "Error: " in before else None
 
 
 def _goes_on(current: _Traceback) -> bool:
@@ -153,7 +153,7 @@ def _wants_more(current: _Traceback) -> bool:
     return current.lines_left > 0 and current.exception.endswith(":")
 
 
-def _raised(current: _Traceback, text: str, level: str) -> Place | None:
+def _raised(current: _Traceback, text: str, level: str) -> LogPlace | None:
     explains_lookup = current.handled and bool(_LOOKUP.match(current.exception)) and not _LOOKUP.match(text)
     supersedes = explains_lookup or _wants_more(current)
     current.exception, current.level, current.lines_left = text[:WINDOW], level, MESSAGE_LINES
@@ -161,7 +161,7 @@ def _raised(current: _Traceback, text: str, level: str) -> Place | None:
     if current.harmless or is_remark(current.margin):
         return None
     frames = _telling(current.frames)
-    return Place(text, current.failure, True, True, current.survived, supersedes, frames, current.origin)
+    return LogPlace(text, current.failure, True, True, current.survived, supersedes, frames, current.origin)
 
 
 def _telling(frames: list[str]) -> str:
@@ -172,7 +172,7 @@ def _telling(frames: list[str]) -> str:
     return "\n".join(frames[:end][-FRAMES:])
 
 
-def _continued(current: _Traceback, text: str, level: str, order: int) -> Place | None:
+def _continued(current: _Traceback, text: str, level: str, order: int) -> LogPlace | None:
     """A line that is neither a frame nor an exception: source, more of a message, or something else."""
     if not text.strip(" ^~"):
         return None
@@ -184,11 +184,11 @@ def _continued(current: _Traceback, text: str, level: str, order: int) -> Place 
         return None
     if not current.lines_left or level != current.level or is_remark(text):
         current.lines_left, current.awaited = 0, False
-        return Place(text, order)
+        return LogPlace(text, order)
     if _wants_more(current) and not current.harmless:
         return _raised(current, f"{current.exception} {text.strip()}", level)
     current.lines_left -= 1
     # Only its own traceback is known to be harmless. What follows may be the next failure.
     if current.harmless:
-        return Place(text, order)
-    return Place(text, current.failure, in_exception=True, survived=current.survived)
+        return LogPlace(text, order)
+    return LogPlace(text, current.failure, in_exception=True, survived=current.survived)

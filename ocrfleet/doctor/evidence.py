@@ -8,14 +8,16 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ocrfleet.core.site import Site
-from ocrfleet.core.snapshot import Snapshot
-from ocrfleet.facts import remote
-from ocrfleet.facts.addresses import address, login_for
+from ocrfleet.onhost.probe.checkup import collect
+from ocrfleet.onhost.probe.survey import everything
 from ocrfleet.plan.model import Survey
-from ocrfleet.plan.ownership import find_strangers
-from ocrfleet.plan.wants import site_wants
+from ocrfleet.plan.preflight.ownership import find_strangers
+from ocrfleet.plan.preflight.wants import site_wants
 from ocrfleet.rollout.controller import other_hosts, own_key_hash
+from ocrfleet.site.model import Site
+from ocrfleet.ssh import remote
+from ocrfleet.ssh.addresses import address, login_for
+from ocrfleet.state.snapshot import Snapshot
 
 # Hashing a runtime, and waiting out a hung engine's gate.
 PATIENCE_SECONDS = 1200
@@ -57,11 +59,11 @@ def can_connect(host: str, port: int) -> bool:
 def gather(site: Site, hosts: list[str], services: list[str], timeout: float) -> Evidence:
     def visit(host: str) -> tuple[Snapshot, Checkup]:
         arguments = {"root": site.root, "wants": site_wants(site, services, host, partial(address, site)), "deep": True}
-        snapshot = Snapshot(**remote.call(site, host, "probe.everything", arguments, timeout))
-        checkup = Checkup(**remote.call(site, host, "checkup.collect", {}, timeout))
+        snapshot = Snapshot(**remote.call(site, host, everything, arguments, timeout))
+        checkup = Checkup(**remote.call(site, host, collect, {}, timeout))
         checkup.skew = checkup.clock - time.time()
         ports = [port for proxy in snapshot.proxies.values() if proxy.running for port in proxy.ports]
-        login = login_for(site.ssh, host)
+        login = login_for(*site.login(host))
         # A host behind a jump host is not meant to be reached from here.
         if not (login.via or login.proxy_command):
             checkup.closed_ports = [port for port in ports if not can_connect(address(site, host), port)]

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ocrfleet.core.paths import faults_of, of_certificates
-from ocrfleet.core.snapshot import Replica, Snapshot
 from ocrfleet.diagnosis import diagnose
 from ocrfleet.doctor.evidence import Checkup, Evidence, ReplicaCheck
 from ocrfleet.onhost.layout import GATEWAY, KEYS, proxy_unit
 from ocrfleet.plan.model import Phase, Plan
-from ocrfleet.plan.moves import damage_of
+from ocrfleet.plan.waves.moves import damage_of
+from ocrfleet.state.paths import faults_of, of_certificates
+from ocrfleet.state.snapshot import Replica, Snapshot
 
 DEPLOY = "Run ocrfleet deploy, which repairs it."
 MAX_SKEW_SECONDS = 60

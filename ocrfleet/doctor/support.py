@@ -10,13 +10,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from ocrfleet.core.errors import InputError
-from ocrfleet.core.site import Site
 from ocrfleet.diagnosis import redact
 from ocrfleet.diagnosis.redaction import MASK, without_secrets
 from ocrfleet.doctor.evidence import Evidence
 from ocrfleet.doctor.explain import Explanation
-from ocrfleet.facts import passwords
+from ocrfleet.errors import InputError
+from ocrfleet.site.model import HostSettings, Service, Site
+from ocrfleet.ssh import passwords
 
 # Shorter values are switches and counts, and masking each "1" would leave no log to read.
 SHORTEST_SECRET = 8
@@ -30,8 +30,10 @@ def secrets_of(site: Site, evidence: Evidence, key: str | None) -> set[str]:
         for service in snapshot.services.values()
         for release in service.releases.values()
     ]
-    environments = [*(each.env for each in site.services.values()), *(each.env for each in releases)]
-    values = {value for env in environments for value in env.values()}
+    holders: list[Service | HostSettings] = [*site.services.values(), *site.hosts.values()]
+    environments = [*(each.env for each in holders), *(each.env for each in releases)]
+    values = {value for env in environments for value in env.values() if value}
+    values |= {os.environ.get(variable, "") for each in holders for variable in each.secrets.values()}
     given = {*passwords.known().values(), *([key] if key else ())}
     return {value for value in values - {"127.0.0.1"} if len(value) >= SHORTEST_SECRET} | given
 

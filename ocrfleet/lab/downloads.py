@@ -10,7 +10,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from ocrfleet.core.errors import FleetError
+from ocrfleet.errors import FleetError
 from ocrfleet.lab.system import CACHE, run, say
 
 DOWNLOADS = CACHE / "downloads"

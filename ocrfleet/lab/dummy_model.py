@@ -10,9 +10,9 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from ocrfleet.bundle.cache import Cache
-from ocrfleet.bundle.index import download_listed, locate
-from ocrfleet.bundle.progress import Progress
+from ocrfleet.artifacts.fetch.cache import Cache
+from ocrfleet.artifacts.fetch.index import download_listed, locate
+from ocrfleet.artifacts.fetch.progress import Progress
 from ocrfleet.lab.system import say
 
 PADDLEX = "paddlex-3.7.2-py3-none-any.whl"

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.errors import FleetError, InputError
 from ocrfleet.lab.machine import ENVIRONMENT, Machine
 from ocrfleet.lab.system import STATE
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from ocrfleet.core.versions import is_older
+from ocrfleet.hardware.versions import is_older
 from ocrfleet.lab.image import write_files
 from ocrfleet.lab.npu_driver import install_driver
 from ocrfleet.lab.wheels import standin_sources

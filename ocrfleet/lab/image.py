@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from email.utils import formatdate
 from pathlib import Path
 
-from ocrfleet.core.errors import InputError
+from ocrfleet.errors import InputError
 from ocrfleet.lab import builds
 from ocrfleet.lab.system import run
 

@@ -7,7 +7,7 @@ import socket
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.errors import FleetError, InputError
 from ocrfleet.lab import builds, cgroups, hub, identity, network, registry, sitefile, supplies, system
 from ocrfleet.lab.docker import install_docker
 from ocrfleet.lab.fleet import RECORD, Kind, Lab

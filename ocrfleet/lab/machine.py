@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ocrfleet.core.errors import FleetError
+from ocrfleet.errors import FleetError
 from ocrfleet.lab import cgroups, network
 from ocrfleet.lab.image import write_files
 from ocrfleet.lab.system import NAME, STATE, kill, processes, run, run_detached, wait_until

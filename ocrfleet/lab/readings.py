@@ -4,10 +4,10 @@ import hashlib
 import json
 import subprocess
 
-from ocrfleet.core.recipe import Gate
 from ocrfleet.lab.image import Image
 from ocrfleet.lab.standins.reader import TESSERACT
-from ocrfleet.plan import pages
+from ocrfleet.plan.staging import pages
+from ocrfleet.site.recipe import Gate
 
 
 def gate_readings(image: Image) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 import yaml
 
-from ocrfleet.core.errors import FleetError
+from ocrfleet.errors import FleetError
 from ocrfleet.lab.fleet import Lab
 from ocrfleet.lab.image import cached_image
 from ocrfleet.lab.system import STATE, kill, processes, run, run_detached, wait_until

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from ocrfleet.config.recipes import load_recipe
-from ocrfleet.core.recipe import Recipe
 from ocrfleet.lab import hardware, layers, registry, sitefile, supplies
 from ocrfleet.lab.fleet import Lab
 from ocrfleet.lab.hub import MODELS
 from ocrfleet.lab.layout_model import write_layout_model
 from ocrfleet.lab.system import architecture
+from ocrfleet.site.recipe import Recipe
+from ocrfleet.sitefile.recipes import load_recipe
 
 PYTHON = "3.11"
 IMAGE_PATH = "/usr/local/bin:/usr/bin"

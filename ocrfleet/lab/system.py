@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.errors import FleetError, InputError
 
 # The lab's namespaces, links, cgroups and machines all carry this name, so that `down` needs no record of them.
 NAME = "ocrfleet-lab"

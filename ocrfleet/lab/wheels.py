@@ -7,8 +7,8 @@ from pathlib import Path
 
 import yaml
 
-from ocrfleet.config.flag_tables import TABLES
 from ocrfleet.lab.standins.arguments import LOCKS
+from ocrfleet.sitefile.flags.tables import TABLES
 
 STANDINS = Path(__file__).with_name("standins")
 VLLM = "vllm-0.13.0+lab-py3-none-any.whl"

@@ -6,7 +6,7 @@ from functools import cache
 
 import httpx
 
-from ocrfleet.core.errors import InputError
+from ocrfleet.errors import InputError
 from ocrfleet.network.trust import ca_file
 from ocrfleet.network.urls import public
 

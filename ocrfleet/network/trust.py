@@ -9,7 +9,7 @@ from pathlib import Path
 
 import certifi
 
-from ocrfleet.core.errors import InputError
+from ocrfleet.errors import InputError
 from ocrfleet.network.pip_settings import pip_setting
 
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 
-from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.errors import FleetError, InputError
 from ocrfleet.ocr import cluster
 from ocrfleet.ocr.batch import Batch
 from ocrfleet.ocr.choosing import choose
@@ -18,12 +18,12 @@ from ocrfleet.ocr.limits import MOST_PAGES, allow_sockets
 from ocrfleet.ocr.local import read_here
 from ocrfleet.ocr.mirror import mirrored
 from ocrfleet.ocr.results import DocumentResult, Result
-from ocrfleet.ocr.store import DATABASE, Store
-from ocrfleet.ocr.worker import Order
-from ocrfleet.reading import remote
-from ocrfleet.reading.finding import find
+from ocrfleet.ocr.store import DATABASE, PageStore
+from ocrfleet.ocr.worker import Briefing
+from ocrfleet.reading.drawing.processes import usable_cores
+from ocrfleet.reading.inputs import remote
+from ocrfleet.reading.inputs.finding import find
 from ocrfleet.reading.pages import Rendering
-from ocrfleet.reading.processes import usable_cores
 
 __all__ = ["DocumentResult", "FleetError", "InputError", "Result", "read_documents"]
 
@@ -63,7 +63,7 @@ def read_documents(
     for note in choice.notes:
         say(note)
     stop, concurrency = threading.Event(), concurrency or choice.concurrency
-    order = Order(choice.target.endpoints, choice.ask, choice.prompt, timeout, wait)
+    order = Briefing(choice.target.endpoints, choice.ask, choice.prompt, timeout, wait)
     pool = order.pool(stop)
     pool.check(say)
     with ExitStack() as stack:
@@ -109,10 +109,10 @@ def _output_place(written: str) -> Path | str:
 
 
 @contextmanager
-def _opened(place: Path | str, say: Callable[[str], None]) -> Iterator[tuple[Folder, Store]]:
+def _opened(place: Path | str, say: Callable[[str], None]) -> Iterator[tuple[Folder, PageStore]]:
     if isinstance(place, str):
         with mirrored(place, say) as both:
             yield both
     else:
-        with closing(Store(place / DATABASE, place)) as store, closing(LocalFolder(place)) as folder:
+        with closing(PageStore(place / DATABASE, place)) as store, closing(LocalFolder(place)) as folder:
             yield folder, store

@@ -5,13 +5,13 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from ocrfleet.core.throttle import PROGRESS_SECONDS, Throttle
+from ocrfleet.console.throttle import PROGRESS_SECONDS, Throttle
 from ocrfleet.ocr.job import Job
 from ocrfleet.ocr.results import DocumentResult, Result
+from ocrfleet.reading.asking.pool import Stopped
+from ocrfleet.reading.inputs.sources import Source
 from ocrfleet.reading.pages import DocumentError
-from ocrfleet.reading.pool import Stopped
 from ocrfleet.reading.reader import Outcome, Read
-from ocrfleet.reading.sources import Source
 
 POLL_SECONDS = 0.2
 

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 
 import httpx
 
-from ocrfleet.config import load_recipe, load_site, shipped_recipes, site_file
-from ocrfleet.core.errors import FleetError, InputError
-from ocrfleet.core.keys import checked_key
-from ocrfleet.core.recipe import Ask, Gate, Recipe
-from ocrfleet.core.status import CHAT_ROUTE, PIPELINE_ROUTE
-from ocrfleet.core.text import without_credentials
+from ocrfleet.errors import FleetError, InputError
 from ocrfleet.ocr.discovery import Target, choose_services, discover, endpoint_of, written_endpoints
 from ocrfleet.ocr.limits import MOST_PAGES
-from ocrfleet.plan.proxies import PIPELINE_CONCURRENCY
-from ocrfleet.reading.client import Endpoint, TryAgain, served_models
+from ocrfleet.plan.traffic.proxies import PIPELINE_CONCURRENCY
+from ocrfleet.reading.asking.client import Endpoint, TryAgain, served_models
+from ocrfleet.site.recipe import Ask, Gate, Recipe
+from ocrfleet.sitefile import load_recipe, load_site, shipped_recipes, site_file
+from ocrfleet.state.keys import checked_key
+from ocrfleet.state.status import CHAT_ROUTE, PIPELINE_ROUTE
+from ocrfleet.text import without_credentials
 
 FOREIGN_KEY = "OPENAI_API_KEY"
 # Pages in flight for a replica with no max-num-seqs.
@@ -23,7 +23,7 @@ SEATS = 32
 
 
 @dataclass(frozen=True)
-class Choice:
+class ChosenFleet:
     target: Target
     task: str
     ask: Ask
@@ -36,7 +36,9 @@ class Choice:
         return next(iter(self.target.endpoints)).model
 
 
-def choose(service: str | None, url: str | None, model: str | None, recipe: str | None, task: str | None) -> Choice:
+def choose(
+    service: str | None, url: str | None, model: str | None, recipe: str | None, task: str | None
+) -> ChosenFleet:
     if url is not None and service is not None:
         raise InputError("Give --url or --service, not both.")
     if url is None and model is not None:
@@ -65,7 +67,7 @@ def choose(service: str | None, url: str | None, model: str | None, recipe: str 
         )
     task = "layout" if first.is_pipeline else task or "ocr"
     prompt = "" if first.is_pipeline else _prompt(asked, task)
-    return Choice(target, task, ask, prompt, _concurrency(target, first.is_pipeline), tuple(notes))
+    return ChosenFleet(target, task, ask, prompt, _concurrency(target, first.is_pipeline), tuple(notes))
 
 
 def _prompt(recipe: Recipe | None, task: str | None) -> str:

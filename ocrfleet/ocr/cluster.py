@@ -14,13 +14,13 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from ocrfleet.core.errors import FleetError, InputError
-from ocrfleet.core.printable import blanked
+from ocrfleet.console.printable import blanked
+from ocrfleet.errors import FleetError, InputError
 from ocrfleet.ocr.batch import Batch
 from ocrfleet.ocr.job import Job
 from ocrfleet.ocr.results import Result
-from ocrfleet.ocr.worker import Order, Piece, Report, Worker, code_digest
-from ocrfleet.reading import remote
+from ocrfleet.ocr.worker import Briefing, Piece, Report, Worker, code_digest
+from ocrfleet.reading.inputs import remote
 from ocrfleet.reading.pages import DocumentError
 from ocrfleet.reading.reader import Outcome
 
@@ -99,7 +99,7 @@ def tasks_of(jobs: Sequence[Job], slots: int) -> list[list[Piece]]:
 
 
 class Cluster:
-    def __init__(self, ray: Any, batch: Batch, order: Order, concurrency: int) -> None:
+    def __init__(self, ray: Any, batch: Batch, order: Briefing, concurrency: int) -> None:
         self._ray, self._batch, self._order, self._concurrency = ray, batch, order, concurrency
         self._jobs: dict[str, Job] = {}
         self._clerks = ThreadPoolExecutor(CLERKS)

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from ocrfleet.core import status
-from ocrfleet.core.errors import FleetError, InputError
-from ocrfleet.core.recipe import Recipe
-from ocrfleet.core.site import Service, Site
-from ocrfleet.facts.addresses import address
-from ocrfleet.facts.installations import read_installations
-from ocrfleet.reading.endpoint import Endpoint
+from ocrfleet.errors import FleetError, InputError
+from ocrfleet.reading.asking.endpoint import Endpoint
 from ocrfleet.rollout.key_file import VARIABLE, key_path, key_source, read_key
+from ocrfleet.site.model import Service, Site
+from ocrfleet.site.recipe import Recipe
+from ocrfleet.ssh.addresses import address
+from ocrfleet.ssh.installations import read_installations
+from ocrfleet.state import status
 
 SSH_SECONDS = 10
 # For `devices: all` on a host that cannot be asked.

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from ocrfleet.core.errors import FleetError, InputError
-from ocrfleet.reading import remote
-from ocrfleet.reading.pool import Stopped
+from ocrfleet.errors import FleetError, InputError
+from ocrfleet.reading.asking.pool import Stopped
+from ocrfleet.reading.inputs import remote
 
 # Ours, inside the output folder.
 STATE = ".ocrfleet"

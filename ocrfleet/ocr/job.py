@@ -6,23 +6,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ocrfleet.ocr.choosing import Choice
+from ocrfleet.ocr.choosing import ChosenFleet
 from ocrfleet.ocr.folders import Folder
 from ocrfleet.ocr.output import NOT_READ, Output, faults_of, markdown_of
 from ocrfleet.ocr.recognising import recognise
 from ocrfleet.ocr.results import DocumentResult
-from ocrfleet.ocr.store import Json, Known, Store
-from ocrfleet.reading.drawing import CHANGED, digest_of
-from ocrfleet.reading.judging import worth
+from ocrfleet.ocr.store import Json, Known, PageStore
+from ocrfleet.reading.asking.judging import worth
+from ocrfleet.reading.drawing.files import CHANGED, digest_of
+from ocrfleet.reading.inputs.sources import Source
 from ocrfleet.reading.pages import DocumentError
 from ocrfleet.reading.reader import NOT_DRAWN, Read
-from ocrfleet.reading.sources import Source
 
 
 @dataclass(frozen=True)
 class Destination:
     folder: Folder
-    store: Store
+    store: PageStore
     # Where in the folder this run keeps what it replaces.
     attic: str
 
@@ -30,7 +30,7 @@ class Destination:
 class Job:
     """Making one looks at what earlier runs left, and may raise DocumentError. It does not open the document."""
 
-    def __init__(self, source: Source, destination: Destination, choice: Choice) -> None:
+    def __init__(self, source: Source, destination: Destination, choice: ChosenFleet) -> None:
         self.source, self._store, self._attic = source, destination.store, destination.attic
         self._output = Output(destination.folder, source.name)
         self._head = {"source": source.origin, "model": choice.model, "task": choice.task}

@@ -6,8 +6,8 @@ from functools import partial
 
 from ocrfleet.ocr.batch import Batch
 from ocrfleet.ocr.results import Result
+from ocrfleet.reading.asking.pool import Pool
 from ocrfleet.reading.pages import DocumentError, Rendering
-from ocrfleet.reading.pool import Pool
 from ocrfleet.reading.reader import Reader
 
 # Each fetches and opens one document ahead, and so may hold a download on the disk.

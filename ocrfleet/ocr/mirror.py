@@ -14,9 +14,9 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from ocrfleet.core.errors import FleetError
+from ocrfleet.errors import FleetError
 from ocrfleet.ocr.folders import STATE, FolderError, RemoteFolder
-from ocrfleet.ocr.store import DATABASE, FORMAT, Change, Store, check_format, in_use
+from ocrfleet.ocr.store import DATABASE, FORMAT, Change, PageStore, check_format, in_use
 
 LEASE, JOURNAL = f"{STATE}/lease", f"{STATE}/journal"
 BEAT_SECONDS = 1.0
@@ -47,11 +47,11 @@ class Mirror:
         self._check()
         self._beats.start()
 
-    def load(self) -> Store:
+    def load(self) -> PageStore:
         if self._folder.exists(DATABASE):
             with self._folder.reading(DATABASE) as stream, self._file.open("wb") as copy:
                 shutil.copyfileobj(stream, copy)
-        store = Store(self._file, self._folder.place(""), self._log)
+        store = PageStore(self._file, self._folder.place(""), self._log)
         with contextlib.ExitStack() as undo:
             undo.callback(store.close)
             for name in self._journal():
@@ -138,7 +138,7 @@ class Mirror:
 
 
 @contextlib.contextmanager
-def mirrored(url: str, say: Callable[[str], None]) -> Iterator[tuple[RemoteFolder, Store]]:
+def mirrored(url: str, say: Callable[[str], None]) -> Iterator[tuple[RemoteFolder, PageStore]]:
     with tempfile.TemporaryDirectory(prefix="ocrfleet-", ignore_cleanup_errors=True) as scratch:
         folder = RemoteFolder(url, Path(scratch))
         mirror = Mirror(folder, Path(scratch))

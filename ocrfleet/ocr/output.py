@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from ocrfleet.ocr.folders import Folder
 from ocrfleet.ocr.store import Json
-from ocrfleet.reading.drawing import digest_of
+from ocrfleet.reading.drawing.files import digest_of
 from ocrfleet.reading.reader import Read
 
 FORMAT = 1

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from ocrfleet.ocr.output import Output
 from ocrfleet.ocr.store import Known
+from ocrfleet.reading.inputs.sources import SAMPLE, Source
 from ocrfleet.reading.pages import DocumentError
-from ocrfleet.reading.sources import SAMPLE, Source
 
 
 def recognise(source: Source, fingerprint: str, known: Known | None, output: Output) -> Known | None:

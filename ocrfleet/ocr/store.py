@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.errors import FleetError, InputError
 from ocrfleet.ocr.folders import STATE
-from ocrfleet.reading.pool import Stopped
+from ocrfleet.reading.asking.pool import Stopped
 
 FORMAT = 2
 DATABASE = f"{STATE}/pages.db"
@@ -48,7 +48,7 @@ class Known:
     written: str | None = None
 
 
-class Store:
+class PageStore:
     """SQLite's own lock keeps a second run out, and the end of the process frees it. Safe to share between threads."""
 
     def __init__(self, file: Path, shown: Path | str, log: Callable[[Sequence[Change]], None] | None = None) -> None:

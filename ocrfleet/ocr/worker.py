@@ -12,15 +12,15 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from ocrfleet import reading
-from ocrfleet.core.errors import FleetError
-from ocrfleet.core.recipe import Ask
+from ocrfleet.errors import FleetError
 from ocrfleet.ocr.limits import allow_sockets
-from ocrfleet.reading.client import Client
-from ocrfleet.reading.endpoint import Endpoint
+from ocrfleet.reading.asking.client import Client
+from ocrfleet.reading.asking.endpoint import Endpoint
+from ocrfleet.reading.asking.pool import Pool, Stopped
+from ocrfleet.reading.inputs.sources import Source
 from ocrfleet.reading.pages import DocumentError, Rendering
-from ocrfleet.reading.pool import Pool, Stopped
 from ocrfleet.reading.reader import Opened, Outcome, Read, Reader
-from ocrfleet.reading.sources import Source
+from ocrfleet.site.recipe import Ask
 
 # So that a long document is downloaded once to a worker, not once for each piece.
 KEPT_OPEN = 4
@@ -28,7 +28,7 @@ SHARE_IT = "Every node must see the same file there. Put it on shared storage, o
 
 
 @dataclass(frozen=True)
-class Order:
+class Briefing:
     """How to ask the fleet. It holds the API key, so it travels in Ray's object store and not in the environment."""
 
     endpoints: Mapping[Endpoint, int]
@@ -60,7 +60,7 @@ class Report:
 
 
 def code_digest() -> str:
-    files = [*sorted(Path(reading.__file__).parent.glob("*.py")), Path(__file__)]
+    files = [*sorted(Path(reading.__file__).parent.rglob("*.py")), Path(__file__)]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
@@ -78,7 +78,7 @@ class Worker:
         except FleetError as error:
             self._failure = FleetError(f"{self._node}: {error}")
 
-    def _prepare(self, order: Order, certificate: bytes | None, seats: int) -> None:
+    def _prepare(self, order: Briefing, certificate: bytes | None, seats: int) -> None:
         if certificate:
             self._trusted = tempfile.NamedTemporaryFile(suffix=".pem", buffering=0)  # noqa: SIM115
             self._trusted.write(certificate)

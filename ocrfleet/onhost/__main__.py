@@ -8,6 +8,14 @@ import sys
 
 from .errors import HostError
 
+# Units on hosts name a module without its folder, and their text is part of a release.
+FOLDERS = {
+    **dict.fromkeys(("hooks", "proxy", "switch", "watch"), "serve."),
+    **dict.fromkeys(("heal", "trial"), "quality."),
+    **dict.fromkeys(("images", "source"), "build."),
+    "sharing": "transfer.",
+}
+
 
 def main() -> None:
     # Units give us the engine's home, where root must leave no file of its own.
@@ -16,6 +24,6 @@ def main() -> None:
     os.umask(0o022)
     module, function = sys.argv[1].split(".")
     try:
-        getattr(importlib.import_module(f"{__package__}.{module}"), function)(*sys.argv[2:])
+        getattr(importlib.import_module(f"{__package__}.{FOLDERS.get(module, '')}{module}"), function)(*sys.argv[2:])
     except HostError as error:
         sys.exit(str(error))

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from . import files, records, replica
+from . import files, records
 from .layout import HOST_FILE, HOST_FORMAT, SERVICES, Json
+from .serve import replica
 
 
 def boot() -> str:

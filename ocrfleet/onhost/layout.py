@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any, Dict
+from typing import Any, Callable, Dict
 
 Json = Dict[str, Any]
+# A function of this package, for the controller to run on a host. Its arguments and its result are JSON.
+HostFunction = Callable[..., Any]
 
 # The version of the JSON files that are stored on hosts, and that of host.json once it names its owner.
 FORMAT, HOST_FORMAT = 1, 2

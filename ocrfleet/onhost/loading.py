@@ -60,15 +60,20 @@ class Importer:
         self.bytecode = stored_bytecode(archive, program)
         self.sources = {} if self.bytecode else sources(archive)
 
+    def member(self, name: str) -> str:
+        path = name.replace(".", "/")
+        return f"{path}.py" if f"{path}.py" in (self.bytecode or self.sources) else f"{path}/__init__.py"
+
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name.split(".")[0] != PACKAGE:
             return None
-        return ModuleSpec(name, self, is_package=name == PACKAGE)  # type: ignore[arg-type]
+        is_package = self.member(name).endswith("/__init__.py")
+        return ModuleSpec(name, self, is_package=is_package)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        member = f"{PACKAGE}/{module.__name__.partition('.')[2] or '__init__'}.py"
+        member = self.member(module.__name__)
         code = marshal.loads(self.bytecode[member]) if self.bytecode else compiled(self.sources[member], member)
         exec(code, module.__dict__)

@@ -8,8 +8,9 @@ import re
 from pathlib import Path
 from typing import Iterable, Iterator
 
-from . import containers, files
+from . import files
 from .layout import Json
+from .serve import containers
 
 ESTABLISHED, LISTENING = "01", "0A"
 OUR_UNIT = re.compile(r"/(ocrfleet-[^/\n]+\.service)")

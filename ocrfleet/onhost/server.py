@@ -21,7 +21,7 @@ from typing import Any, cast
 
 from . import audit, lease
 from .errors import HostError
-from .layout import Json
+from .layout import HostFunction, Json
 
 # Shell profiles print what they like, so our lines carry a mark.
 MARK = "@ocrfleet "
@@ -38,9 +38,14 @@ def note(text: str) -> None:
     send({"note": text})
 
 
+def verb_of(function: HostFunction) -> str:
+    """The name under which a function of this package travels to a host."""
+    return f"{function.__module__[len(__package__) + 1 :]}.{function.__name__}"
+
+
 def answer(verb: str, arguments: Json) -> bool:
-    """Call `module.function` of this package, and send what came of it."""
-    module, function = verb.split(".")
+    """Call the function that `verb_of` names so, and send what came of it."""
+    module, _, function = verb.rpartition(".")
     try:
         send({"result": getattr(importlib.import_module(f"{__package__}.{module}"), function)(**arguments)})
         return True

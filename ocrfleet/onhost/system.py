@@ -5,15 +5,19 @@ from __future__ import annotations
 import os
 import shutil
 import subprocess
+import threading
 import time
 from pathlib import Path
-from typing import Callable, Mapping, Sequence
+from typing import Callable, Mapping, Sequence, TypeVar
 
 from .errors import HostError
 
 # A login without a shell profile, or through sudo, often lacks these.
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 VENDOR_PATH = "/usr/local/nvidia/bin:/usr/lib/wsl/lib"
+MOST_THREADS = 64
+Given = TypeVar("Given")
+Made = TypeVar("Made")
 
 
 def search_path() -> str:
@@ -53,6 +57,27 @@ def run(
         tail = "\n".join(output.strip().splitlines()[-12:])
         raise HostError(f"{Path(str(argv[0])).name} failed: {tail or f'exit status {status}'}")
     return output
+
+
+def at_once(work: Callable[[Given], Made], items: Mapping[str, Given]) -> dict[str, Made]:
+    """Each item's result. On bare threads, since importing a pool costs more than most of a probe's steps."""
+    waiting, results, errors = iter(list(items)), {}, []
+
+    def take_turns() -> None:
+        for name in waiting:
+            try:
+                results[name] = work(items[name])
+            except Exception as error:
+                errors.append(error)
+
+    threads = [threading.Thread(target=take_turns) for _ in range(min(len(items), MOST_THREADS))]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    if errors:
+        raise errors[0]
+    return {name: results[name] for name in items}
 
 
 def rest(waited: float, interval: float) -> None:

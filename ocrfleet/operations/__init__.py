@@ -1,1 +1,1 @@
-"""pyinfra operations: each yields commands only where a host differs from the plan."""
+"""pyinfra operations. Those of `venv`, `weights` and `vllm` also work alone, with no site file."""

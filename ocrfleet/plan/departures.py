@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Mapping
 
-from ocrfleet.core.findings import Problem
-from ocrfleet.core.ledger import Ledger, newest_ledger
-from ocrfleet.core.site import Service, Site
 from ocrfleet.plan import upkeep
 from ocrfleet.plan.model import Plan, Survey
-from ocrfleet.plan.ownership import some
-from ocrfleet.plan.preflight import Fit
-from ocrfleet.plan.proxies import Route, stored_routes
+from ocrfleet.plan.preflight.fit import Fit
+from ocrfleet.plan.preflight.ownership import some
+from ocrfleet.plan.traffic.proxies import Route, stored_routes
+from ocrfleet.site.findings import Problem
+from ocrfleet.site.model import Service, Site
+from ocrfleet.state.ledger import Ledger, newest_ledger
 
 
 def renamed(site: Site, survey: Survey, service: str, machines: Mapping[str, str]) -> set[str]:

@@ -2,37 +2,31 @@
 
 from collections.abc import Collection
 
-from ocrfleet.core.artifacts import Platform
-from ocrfleet.core.compatibility import check_runtime
-from ocrfleet.core.findings import Problem
-from ocrfleet.core.keys import KeySet
-from ocrfleet.core.ledger import Ledger
-from ocrfleet.core.release import Release, release_for
-from ocrfleet.core.site import Service, Site
-from ocrfleet.core.snapshot import Snapshot
+from ocrfleet.hardware.compatibility import check_runtime
 from ocrfleet.onhost.layout import GATEWAY, proxy_unit
-from ocrfleet.plan import (
-    cann,
-    containers,
-    departures,
-    firewall,
-    host_checks,
-    os_packages,
-    ownership,
-    staging,
-    staleness,
-    upkeep,
-)
-from ocrfleet.plan.artifacts import Artifacts
-from ocrfleet.plan.container_engines import engine_for
-from ocrfleet.plan.flags import flags_call
-from ocrfleet.plan.instances import Setting
-from ocrfleet.plan.model import Phase, Survey
-from ocrfleet.plan.moves import Target, plan_rollout, service_ledger, stage_target
-from ocrfleet.plan.pipelines import upstream_of
-from ocrfleet.plan.preflight import Fit, check_open_replicas, examine
-from ocrfleet.plan.proxies import Certificate
-from ocrfleet.plan.traffic import Traffic
+from ocrfleet.plan import departures, upkeep
+from ocrfleet.plan.model import STAGING_TREES, Phase, Survey
+from ocrfleet.plan.preflight import host_checks, ownership, staleness
+from ocrfleet.plan.preflight.container_engines import engine_for
+from ocrfleet.plan.preflight.fit import Fit, check_open_replicas, examine
+from ocrfleet.plan.staging import cann, containers, os_packages
+from ocrfleet.plan.staging.artifacts import Artifacts
+from ocrfleet.plan.staging.calls import disk_needed, tree_path, weights_call
+from ocrfleet.plan.staging.flags import flags_call
+from ocrfleet.plan.staging.instances import Setting
+from ocrfleet.plan.staging.pipelines import upstream_of
+from ocrfleet.plan.staging.runtimes import image_call, plan_venv
+from ocrfleet.plan.traffic import firewall
+from ocrfleet.plan.traffic.order import Traffic
+from ocrfleet.plan.traffic.proxies import Certificate
+from ocrfleet.plan.waves.moves import HostGoal, plan_rollout, service_ledger, stage_target
+from ocrfleet.release import secrets
+from ocrfleet.release.model import Release, release_for
+from ocrfleet.site.findings import Problem
+from ocrfleet.site.model import Service, Site
+from ocrfleet.state.keys import KeySet
+from ocrfleet.state.ledger import Ledger
+from ocrfleet.state.snapshot import Snapshot
 
 
 class DeployPlanner:
@@ -48,14 +42,15 @@ class DeployPlanner:
         self.ledgers: dict[str, Ledger] = {}
         self.served: dict[str, Release] = {}
         self.members = {name: set(hosts) for name, hosts in site.members.items()}
-        self.releases: dict[tuple[str, Platform, str | None, str | None], tuple[Release, list[Problem]]] = {}
+        self.releases: dict[tuple[object, ...], tuple[Release, list[Problem]]] = {}
         # Services whose departures are put off.
         self.waiting: set[str] = set()
         # The OS packages that each host gets from the user's files.
         self.lacking: dict[str, list[str]] = {}
 
     def services_on(self, host: str) -> list[Service]:
-        return [self.site.services[name] for name in self.survey.services if host in self.members[name]]
+        names = (name for name in self.survey.services if host in self.members[name])
+        return [self.site.on_host(self.site.services[name], host) for name in names]
 
     def waived_on(self, host: str, services: Collection[Service]) -> set[str]:
         return {*self.waived, *self.site.settings(host).waive, *(name for each in services for name in each.waive)}
@@ -129,14 +124,14 @@ class DeployPlanner:
         firewall.plan_closing(self.plan, host, snapshot, ports | firewall.installed_ports(snapshot, others))
 
     def check_disk(self, host: str, snapshot: Snapshot) -> None:
-        phases = Phase.BASE, Phase.RUNTIME, Phase.WEIGHTS
+        phases = Phase.BASE, *STAGING_TREES
         calls = [call for phase in phases for call in self.plan.calls.get((host, phase), [])]
-        needed = staging.disk_needed(calls, snapshot) + cann.unpacked_bytes(calls)
+        needed = disk_needed(calls, snapshot) + cann.unpacked_bytes(calls)
         problems = host_checks.check_disk(needed, self.site.root, snapshot.machine)
         self.plan.report(host, host_checks.unwaived(problems, self.waived_on(host, self.services_on(host))))
 
     def plan_service(self, service: Service, artifacts: Artifacts) -> None:
-        fits = [fit for fit in self.fits if fit.service is service]
+        fits = [fit for fit in self.fits if fit.service.name == service.name]
         targets = {fit.host: self.plan_host(fit, artifacts) for fit in fits if fit.usable}
         waived = {*self.waived, *service.waive}
         ledger = service_ledger(service.name, service.hosts, self.survey)
@@ -170,6 +165,7 @@ class DeployPlanner:
                 self.site.rollout.keep,
                 self.survey.began,
                 self.survey.checkout.name,
+                reassigns=any(each.leaves(ledger.history[-1]) for each in targets.values() if ledger.history),
                 machines={host: known[host] for host in (*roster, *self.site.gateways) if host in known},
                 gateways=self.site.gateways if service.expose == "front" else [],
             )
@@ -178,16 +174,16 @@ class DeployPlanner:
             self.served[service.name] = next(iter(targets.values())).setting.release
         plan_rollout(self.plan, self.site, self.survey, service.name, targets, ledger, waived)
 
-    def plan_host(self, fit: Fit, artifacts: Artifacts) -> Target:
+    def plan_host(self, fit: Fit, artifacts: Artifacts) -> HostGoal:
         service, snapshot, root = fit.service.on(fit.snapshot.machine.arch), fit.snapshot, self.site.root
         runtime, weights = artifacts.runtime(service, fit.platform), artifacts.weights(service)
         engine = engine_for(service, snapshot)
         own_cann = cann.plan_tree(self.plan, self.site, fit, artifacts)
-        kind = service.name, fit.platform, engine, own_cann
+        kind = service.name, fit.platform, engine, own_cann, service.own_host
+        values = artifacts.secrets(service)
         if kind not in self.releases:
-            release = release_for(
-                service, runtime, weights, engine, upstream_of(service, self.site, self.survey.address)
-            )
+            vlm, hashes = upstream_of(service, self.site, self.survey.address), secrets.hashes(service.name, values)
+            release = release_for(service, runtime, weights, engine, vlm, hashes, artifacts.hooks(service))
             self.releases[kind] = cann.using(release, own_cann), list(check_runtime(service, runtime))
         release, problems = self.releases[kind]
         self.plan.report(fit.host, host_checks.unwaived(problems, self.waived_on(fit.host, [service])), service.name)
@@ -195,25 +191,28 @@ class DeployPlanner:
             service=service.name,
             release=release,
             root=root,
-            runtime=staging.tree_path(root, "runtimes", release.runtime, snapshot),
-            weights=staging.tree_path(root, "weights", release.weights, snapshot),
+            runtime=tree_path(root, "runtimes", release.runtime, snapshot),
+            weights=tree_path(root, "weights", release.weights, snapshot),
             base_port=fit.base_port,
             snapshot=snapshot,
             hardware=fit.hardware,
-            cann=staging.tree_path(root, "runtimes", own_cann, snapshot) if own_cann else None,
+            secrets=secrets.environment_file(service.name, values) if values else None,
+            cann=tree_path(root, "runtimes", own_cann, snapshot) if own_cann else None,
             other_pipelines=sum(
                 1 if each.devices == "all" else len(each.devices)
                 for each in self.site.services.values()
                 if each.vlm and each.name != service.name and fit.host in self.members[each.name]
             ),
         )
-        if setting.runtime not in snapshot.trees:
-            self.plan.add(fit.host, Phase.RUNTIME, staging.runtime_call(setting, runtime, artifacts, fit, self.site))
+        if setting.runtime not in snapshot.trees and engine:
+            self.plan.add(fit.host, Phase.IMAGE, image_call(setting, runtime, artifacts, fit, self.site))
+        elif setting.runtime not in snapshot.trees:
+            plan_venv(self.plan, setting, runtime, artifacts, fit)
         staged = release.id in snapshot.service(service.name).releases
         if engine and not staged and "container" not in self.waived_on(fit.host, [service]):
-            self.plan.add(fit.host, Phase.RUNTIME, containers.trial_call(engine, setting.runtime, fit))
+            self.plan.add(fit.host, Phase.IMAGE, containers.trial_call(engine, setting.runtime, fit))
         if setting.weights not in snapshot.trees:
-            self.plan.add(fit.host, Phase.WEIGHTS, staging.weights_call(setting, weights))
+            self.plan.add(fit.host, Phase.WEIGHTS, weights_call(setting, weights))
         target = stage_target(self.plan, fit.host, setting, fit.chosen, fit.usable, self.site.rollout.drain_timeout)
         if call := flags_call(service, setting, target.instances, self.waived_on(fit.host, [service])):
             self.plan.add(fit.host, Phase.RELEASE, call)

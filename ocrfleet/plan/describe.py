@@ -30,6 +30,8 @@ def step_lines(plan: Plan) -> Iterator[str]:
 
 
 def wave_lines(rollout: Rollout) -> Iterator[str]:
+    for (old, new), lines in rollout.changes.items():
+        yield from [f"{rollout.service}, release {old} -> {new}:", *(f"  {line}" for line in lines)] if lines else ()
     proven = set(rollout.proven)
     for number, wave in enumerate(rollout.waves, 1):
         yield f"{rollout.service}, wave {number}{'' if wave[0].kind in proven or wave[0].aside else ' (canary)'}:"
@@ -77,6 +79,12 @@ def as_json(plan: Plan) -> dict[str, object]:
                 "wave": number,
             }
             for service, number, move in ([] if plan.blocked else moves)
+        ],
+        "differences": [
+            {"service": rollout.service, "old": old, "new": new, "lines": list(lines)}
+            for rollout in ([] if plan.blocked else plan.rollouts)
+            for (old, new), lines in rollout.changes.items()
+            if lines
         ],
         "not_served": [str(fault) for fault in plan.faults],
         "downtime": plan.downtime,

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ocrfleet.core.keys import KeySet
-from ocrfleet.core.snapshot import Installation, Proxy, Replica
+from ocrfleet.onhost.build import uninstall
 from ocrfleet.onhost.files import sha256
+from ocrfleet.onhost.serve import proxy
 from ocrfleet.plan.model import Call, Move, Phase, Plan
+from ocrfleet.state.keys import KeySet
+from ocrfleet.state.snapshot import Installation, Proxy, Replica
 
 
 def installed_proxy(call: Call) -> Proxy:
@@ -24,18 +26,18 @@ def switched(replica: Replica | None, move: Move) -> Replica:
 
 def carry_out(host: Installation, call: Call) -> None:
     given: Mapping[str, Any] = call.arguments
-    match call.verb:
-        case "proxy.install":
+    match call.function:
+        case proxy.install:
             host.proxies[given["name"]] = installed_proxy(call)
             host.certificate = given["tls"] or host.certificate
-        case "proxy.uninstall":
+        case proxy.uninstall:
             host.proxies.pop(given["name"], None)
-        case "proxy.set_keys":
+        case proxy.set_keys:
             host.keys = KeySet(**given["keys"])
-        case "uninstall.replicas":
+        case uninstall.replicas:
             for device in given["devices"]:
                 host.service(given["service"]).replicas.pop(device, None)
-        case "uninstall.service":
+        case uninstall.service:
             host.services.pop(given["name"], None)
             host.proxies.pop(given["name"], None)
 

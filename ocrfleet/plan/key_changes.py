@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from ocrfleet.core.errors import FleetError, InputError
-from ocrfleet.core.keys import Keyring, KeySet, Pending, key_hash, key_id, newest_keys
-from ocrfleet.core.snapshot import Installation
+from ocrfleet.errors import FleetError, InputError
 from ocrfleet.plan.model import Survey
+from ocrfleet.state.keys import Keyring, KeySet, Pending, key_hash, key_id, newest_keys
+from ocrfleet.state.snapshot import Installation
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,15 @@
 """A plan: all that a run will do, as data."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
-from ocrfleet.core.artifacts import Blob
-from ocrfleet.core.findings import Finding, Problem
-from ocrfleet.core.paths import Fault
-from ocrfleet.core.snapshot import Installation, Snapshot
-from ocrfleet.core.waves import Policy, Slot
+from ocrfleet.onhost.layout import HostFunction
+from ocrfleet.plan.waves.order import Policy, Slot
+from ocrfleet.release.contents import Blob, PinnedPatch
+from ocrfleet.site.findings import Finding, Problem
+from ocrfleet.state.paths import Fault
+from ocrfleet.state.snapshot import Installation, Snapshot
 
 
 class Phase(Enum):
@@ -16,7 +17,9 @@ class Phase(Enum):
 
     PACKAGES = auto()
     BASE = auto()
-    RUNTIME = auto()
+    CANN = auto()
+    VENV = auto()
+    IMAGE = auto()
     WEIGHTS = auto()
     RELEASE = auto()
     KEYS = auto()
@@ -36,15 +39,32 @@ class Phase(Enum):
     PRUNE = auto()
 
 
+STAGING_TREES = Phase.CANN, Phase.VENV, Phase.IMAGE, Phase.WEIGHTS
+
+
 @dataclass(frozen=True)
 class Call:
     """A function of `onhost` to run on a host, after sending those of `blobs` that it lacks."""
 
     summary: str
-    verb: str
+    function: HostFunction
     # Not in the repr, which pyinfra may print: these can hold a secret.
     arguments: Mapping[str, object] = field(repr=False)
     blobs: tuple[Blob, ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True)
+class Build:
+    """A virtual environment that a host lacks. Its calls are in Phase.VENV."""
+
+    path: str
+    accelerator: str
+    # What the recipe's lock says, in a word.
+    title: str
+    locked: list[Blob]
+    # The recipe's own packages, which are installed one by one.
+    own: list[Blob]
+    patches: list[PinnedPatch]
 
 
 @dataclass(frozen=True)
@@ -77,11 +97,22 @@ class Rollout:
     proven: set[str] = field(default_factory=set)
     # What each host records once the rollout has succeeded.
     commits: dict[str, Call] = field(default_factory=dict)
+    # What differs, by the ids of a running release and of the one that follows it.
+    changes: dict[tuple[str, str], tuple[str, ...]] = field(default_factory=dict)
     waves: list[list[Slot]] = field(default_factory=list)
 
     @property
     def has_canary(self) -> bool:
         return any(slot.pending and not slot.aside and slot.kind not in self.proven for slot in self.slots)
+
+    def without(self, hosts: Collection[str]) -> "Rollout":
+        """Their replicas stay as they are, and still count as serving."""
+        return replace(
+            self,
+            moves={key: move for key, move in self.moves.items() if move.host not in hosts},
+            undo={key: good for key, good in self.undo.items() if key[0] not in hosts},
+            commits={host: call for host, call in self.commits.items() if host not in hosts},
+        )
 
     def involves(self, host: str) -> bool:
         return host in self.commits or any(move.host == host for move in self.moves.values())
@@ -123,6 +154,8 @@ class Survey:
 class Plan:
     findings: list[Finding] = field(default_factory=list)
     calls: dict[tuple[str, Phase], list[Call]] = field(default_factory=dict)
+    # By host and path.
+    builds: dict[str, dict[str, Build]] = field(default_factory=dict)
     rollouts: list[Rollout] = field(default_factory=list)
     # What cannot be done without losing requests.
     downtime: list[str] = field(default_factory=list)

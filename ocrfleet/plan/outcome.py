@@ -1,21 +1,19 @@
 """Judging a plan by what will be serving afterwards. Every run's plan goes through `judge`."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from ocrfleet.core.certificates import terms_of
-from ocrfleet.core.findings import Problem
-from ocrfleet.core.paths import client_ids, offers
-from ocrfleet.core.site import Fleet
-from ocrfleet.core.snapshot import Installation, Proxy, Replica
-from ocrfleet.core.status import url
 from ocrfleet.onhost.layout import GATEWAY
 from ocrfleet.plan.forecast import after
 from ocrfleet.plan.model import Plan, Survey
-from ocrfleet.plan.ownership import some
-
-Found = Mapping[str, Installation]
+from ocrfleet.plan.preflight.ownership import some
+from ocrfleet.site.findings import Problem
+from ocrfleet.site.model import Fleet
+from ocrfleet.state.certificates import terms_of
+from ocrfleet.state.paths import client_ids, offers
+from ocrfleet.state.snapshot import Installation, Installations, Proxy, Replica
+from ocrfleet.state.status import url
 
 
 class Entrance(NamedTuple):
@@ -40,7 +38,7 @@ def routes_of(installation: Installation) -> dict[str, Any]:
     return installation.proxies[GATEWAY].routes if GATEWAY in installation.proxies else {}
 
 
-def entrances(found: Found) -> Iterator[Entrance]:
+def entrances(found: Installations) -> Iterator[Entrance]:
     for host, installation in found.items():
         for service, route in routes_of(installation).items():
             tls, keyed = installation.proxies[GATEWAY].tls, route.get("api_key", True)
@@ -56,7 +54,7 @@ def entrances(found: Found) -> Iterator[Entrance]:
                     yield Entrance(service, host, each.port, False, engine=each.engine)
 
 
-def ready_services(found: Found, survey: Survey) -> set[str]:
+def ready_services(found: Installations, survey: Survey) -> set[str]:
     """Those with a replica that can serve. A pipeline's cannot without the port at which it calls its VLM."""
     doors = {(survey.address(each.host), each.port) for each in entrances(found)}
     known = {survey.address(host) for host in found}
@@ -76,7 +74,7 @@ def ready_services(found: Found, survey: Survey) -> set[str]:
     }
 
 
-def ready_routes(found: Found, before: Found) -> dict[tuple[str, str], bool]:
+def ready_routes(found: Installations, before: Installations) -> dict[tuple[str, str], bool]:
     """By gateway and service: whether a member's front has a ready replica, at the port that the gateway uses.
 
     One that does not answer us counts while the gateway reaches it, and gets no key that such a host would refuse.
@@ -97,10 +95,10 @@ def ready_routes(found: Found, before: Found) -> dict[tuple[str, str], bool]:
     }
 
 
-def emptied_services(plan: Plan, before: Found, later: Found, survey: Survey) -> dict[str, str]:
+def emptied_services(plan: Plan, before: Installations, later: Installations, survey: Survey) -> dict[str, str]:
     """Each with what it would lack. The site's other hosts are asked only where their part may matter."""
 
-    def emptied(rest: Found) -> dict[str, str]:
+    def emptied(rest: Installations) -> dict[str, str]:
         was, will = {**rest, **before}, {**rest, **later}
         routed = ready_routes(was, was)
         lacks = {
@@ -111,14 +109,14 @@ def emptied_services(plan: Plan, before: Found, later: Found, survey: Survey) ->
         lacks |= dict.fromkeys(sorted(ready_services(was, survey) - ready_services(will, survey)), "no ready replica")
         return {service: what for service, what in lacks.items() if service not in plan.removed}
 
-    def offered(found: Found) -> set[object]:
+    def offered(found: Installations) -> set[object]:
         fronts = {(host, service) for host, each in found.items() for service in each.services if offers(each, service)}
         return {*fronts, *(each[:3] for each in entrances(found))}
 
     return emptied(survey.elsewhere()) if offered(before) - offered(later) or emptied({}) else {}
 
 
-def ended_urls(before: Found, later: Found, fleet: Fleet, survey: Survey) -> Iterator[str]:
+def ended_urls(before: Installations, later: Installations, fleet: Fleet, survey: Survey) -> Iterator[str]:
     def link(each: Entrance) -> str:
         return url(survey.address(each.host), each.port, each.engine, each.tls)
 
@@ -141,7 +139,7 @@ def ended_urls(before: Found, later: Found, fleet: Fleet, survey: Survey) -> Ite
     yield from (f"{service}: clients lose {some(links)}" for service, links in ended.items())
 
 
-def model_names(found: Found) -> set[tuple[str, str]]:
+def model_names(found: Installations) -> set[tuple[str, str]]:
     return {
         (service, name)
         for installation in found.values()
@@ -153,11 +151,11 @@ def model_names(found: Found) -> set[tuple[str, str]]:
     }
 
 
-def client_keys(found: Found) -> set[str]:
+def client_keys(found: Installations) -> set[str]:
     return {key for each in found.values() for key in client_ids(each.keys)}
 
 
-def endings(before: Found, later: Found, fleet: Fleet, survey: Survey) -> Iterator[str]:
+def endings(before: Installations, later: Installations, fleet: Fleet, survey: Survey) -> Iterator[str]:
     """What clients may be using, and this plan ends."""
     yield from ended_urls(before, later, fleet, survey)
     names = model_names(later)

@@ -2,14 +2,17 @@
 
 from collections.abc import Collection, Iterator
 
-from ocrfleet.core.findings import Problem
-from ocrfleet.core.ledger import newest_ledger
-from ocrfleet.core.site import Fleet
-from ocrfleet.core.snapshot import Snapshot
+from ocrfleet.onhost.build import uninstall
 from ocrfleet.onhost.layout import GATEWAY
-from ocrfleet.plan import firewall, proxies, traffic, upkeep
+from ocrfleet.plan import upkeep
 from ocrfleet.plan.model import Call, Phase, Plan, Survey
-from ocrfleet.plan.proxies import Certificate
+from ocrfleet.plan.traffic import firewall, proxies
+from ocrfleet.plan.traffic.order import called_ports, keeping_ports, planned
+from ocrfleet.plan.traffic.proxies import Certificate
+from ocrfleet.site.findings import Problem
+from ocrfleet.site.model import Fleet
+from ocrfleet.state.ledger import newest_ledger
+from ocrfleet.state.snapshot import Snapshot
 
 
 def check_alias(fleet: Fleet, survey: Survey, snapshot: Snapshot) -> Iterator[Problem]:
@@ -51,12 +54,12 @@ def plan_removal(fleet: Fleet, survey: Survey, hosts: Collection[str], services:
         if snapshot.root and routes != stored:
             tls, state = Certificate(snapshot.proxies[GATEWAY].tls), snapshot
             # Pipelines finish their documents through the routes that they call.
-            wide = traffic.keeping_ports(routes, stored, dict.fromkeys(stored, traffic.called_ports(cleared.values())))
+            wide = keeping_ports(routes, stored, dict.fromkeys(stored, called_ports(cleared.values())))
             if wide:
                 # The units' program reads the configuration that this version writes.
                 upkeep.plan_base(plan, host, snapshot.root, snapshot)
             for phase, step in ((Phase.GATEWAY, wide), (Phase.CLOSE, routes)):
-                state = traffic.planned(plan, host, phase, proxies.gateway_call(step, snapshot.root, state, tls), state)
+                state = planned(plan, host, phase, proxies.gateway_call(step, snapshot.root, state, tls), state)
         staying = firewall.installed_ports(snapshot, snapshot.services.keys() - going.get(host, ()))
         staying |= {port for route in routes.values() for port in (route.port, *route.old_ports)}
         firewall.plan_closing(plan, host, snapshot, staying)
@@ -65,7 +68,7 @@ def plan_removal(fleet: Fleet, survey: Survey, hosts: Collection[str], services:
         for name in going[host]:
             upkeep.plan_service_removal(plan, host, name, snapshot)
         if snapshot.epoch and not routes and len(going[host]) == len(snapshot.services):
-            plan.add(host, Phase.PRUNE, Call("remove all of ocrfleet's files and users", "uninstall.host", {}))
+            plan.add(host, Phase.PRUNE, Call("remove all of ocrfleet's files and users", uninstall.host, {}))
         elif snapshot.root:
             upkeep.plan_pruning(plan, host, snapshot.root, snapshot)
     return plan

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 
-from ocrfleet.core.site import Fleet
-from ocrfleet.core.waves import Policy, Slot
 from ocrfleet.plan import upkeep
 from ocrfleet.plan.model import Move, Plan, Rollout, Survey
-from ocrfleet.plan.moves import add_bystanders, add_rollout, service_ledger
+from ocrfleet.plan.waves.moves import add_bystanders, add_rollout, service_ledger
+from ocrfleet.plan.waves.order import Policy, Slot
+from ocrfleet.site.model import Fleet
 
 
 def plan_restart(fleet: Fleet, survey: Survey, devices: Collection[int], waived: Collection[str]) -> Plan:

@@ -3,17 +3,17 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from ocrfleet.core.errors import FleetError, InputError
-from ocrfleet.core.site import Service, Site
-from ocrfleet.core.waves import allowance
-from ocrfleet.onhost.pool import TRIAL, is_trial
-from ocrfleet.plan import staging
-from ocrfleet.plan.artifacts import Artifacts
+from ocrfleet.errors import FleetError, InputError
+from ocrfleet.onhost.serve.pool import TRIAL, is_trial
 from ocrfleet.plan.deploy import DeployPlanner
-from ocrfleet.plan.instances import Instance, Setting
-from ocrfleet.plan.model import Call, Phase, Survey
-from ocrfleet.plan.moves import service_ledger, why_move
-from ocrfleet.plan.proxies import Certificate
+from ocrfleet.plan.model import STAGING_TREES, Call, Survey
+from ocrfleet.plan.staging.artifacts import Artifacts
+from ocrfleet.plan.staging.calls import prepare_call, release_call, stale_files
+from ocrfleet.plan.staging.instances import Instance, Setting
+from ocrfleet.plan.traffic.proxies import Certificate
+from ocrfleet.plan.waves.moves import service_ledger, why_move
+from ocrfleet.plan.waves.order import allowance
+from ocrfleet.site.model import Service, Site
 
 
 class TrialSetting(Setting):
@@ -77,25 +77,30 @@ def stage_trial(
     site: Site, survey: Survey, service: Service, device: int, artifacts: Artifacts, waived: Collection[str]
 ) -> Staged:
     """`service` as a deploy would stage it on the survey's one host, but under a trial's name."""
-    planner = DeployPlanner(
-        site.model_copy(update={"services": {**site.services, service.name: service}}), survey, waived, Certificate()
-    )
+    ((host, snapshot),), usual = survey.snapshots.items(), site.services[service.name]
+    # What is tried wins over the host's own settings.
+    own = site.settings(host)
+    serve = {name: each for name, each in own.serve.items() if service.serve.get(name) == usual.serve.get(name)}
+    env = {name: each for name, each in own.env.items() if service.env.get(name) == usual.env.get(name)}
+    hosts = site.hosts | {host: own.model_copy(update={"serve": serve, "env": env})}
+    tried = {"services": site.services | {service.name: service}, "hosts": hosts}
+    planner = DeployPlanner(site.model_copy(update=tried), survey, waived, Certificate())
     planner.preflight()
-    ((host, snapshot),), (fit,) = survey.snapshots.items(), planner.fits
+    (fit,) = planner.fits
     target = planner.plan_host(fit, artifacts) if device in fit.usable and not planner.plan.blocked else None
     if target is None or planner.plan.blocked:
         reasons = [str(each) for each in planner.plan.findings if each.scope != "warning"]
         raise FleetError("\n".join(reasons) or f"{host}: the site file has no sound device {device}. Deploy first.")
-    if staging.prepare_call(site.root, snapshot):
+    if prepare_call(site.root, snapshot):
         raise FleetError(f"{host} was deployed by another version of ocrfleet. Run ocrfleet deploy first.")
     installed, setting = snapshot.service(service.name), TrialSetting(**vars(target.setting))
     instance = setting.instances(fit.chosen, [device])[device]
-    stale = staging.stale_files(setting, [instance])
+    stale = stale_files(setting, [instance])
     why = why_move(installed.replicas[device], target.instances[device], target)
     return Staged(
         release=setting.release.id,
         instance=instance,
-        builds=[call for phase in (Phase.RUNTIME, Phase.WEIGHTS) for call in planner.plan.calls.get((host, phase), [])],
-        files=staging.release_call(setting, stale, installed.drain_timeout or site.rollout.drain_timeout),
+        builds=[call for phase in STAGING_TREES for call in planner.plan.calls.get((host, phase), [])],
+        files=release_call(setting, stale, installed.drain_timeout or site.rollout.drain_timeout),
         difference=why[1] if why else None,
     )

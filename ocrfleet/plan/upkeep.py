@@ -2,16 +2,20 @@
 
 from collections.abc import Collection
 
-from ocrfleet.core.findings import Problem
-from ocrfleet.core.keys import KeySet
-from ocrfleet.core.site import Site
-from ocrfleet.core.snapshot import Snapshot
+from ocrfleet.onhost.build import prune, uninstall
 from ocrfleet.onhost.files import sha256
 from ocrfleet.onhost.layout import GATEWAY
-from ocrfleet.plan import host_checks, ownership, staging
-from ocrfleet.plan.instances import agent_command
+from ocrfleet.onhost.quality import heal
+from ocrfleet.onhost.serve import proxy
 from ocrfleet.plan.model import Call, Phase, Plan, Survey
+from ocrfleet.plan.preflight import host_checks, ownership
 from ocrfleet.plan.render import render_once
+from ocrfleet.plan.staging.calls import prepare_call
+from ocrfleet.plan.staging.instances import agent_command
+from ocrfleet.site.findings import Problem
+from ocrfleet.site.model import Site
+from ocrfleet.state.keys import KeySet
+from ocrfleet.state.snapshot import Snapshot
 
 
 def start_plan(survey: Survey) -> Plan:
@@ -26,7 +30,7 @@ def start_plan(survey: Survey) -> Plan:
 
 
 def plan_base(plan: Plan, host: str, root: str, snapshot: Snapshot) -> None:
-    if call := staging.prepare_call(root, snapshot):
+    if call := prepare_call(root, snapshot):
         plan.add(host, Phase.BASE, call)
 
 
@@ -38,7 +42,7 @@ def plan_keys(plan: Plan, host: str, snapshot: Snapshot, keys: KeySet) -> None:
         parts = [f"the API keys {', '.join(known)}"] if known else []
         parts += ["a new API key" if made == 1 else f"{made} new API keys"] if made else []
         phase = Phase.GATEWAY_KEYS if GATEWAY in snapshot.proxies else Phase.KEYS
-        plan.add(host, phase, Call(f"accept {' and '.join(parts)}", "proxy.set_keys", {"keys": keys.model_dump()}))
+        plan.add(host, phase, Call(f"accept {' and '.join(parts)}", proxy.set_keys, {"keys": keys.model_dump()}))
 
 
 def plan_healing(plan: Plan, host: str, site: Site, snapshot: Snapshot) -> None:
@@ -46,9 +50,9 @@ def plan_healing(plan: Plan, host: str, site: Site, snapshot: Snapshot) -> None:
     timer = render_once("heal.timer", interval=site.heal.interval)
     if site.heal.interval and snapshot.heal != sha256(service + timer):
         summary = f"repeat the gate every {site.heal.interval} s"
-        plan.add(host, Phase.FRONT_UPDATE, Call(summary, "heal.install", {"service": service, "timer": timer}))
+        plan.add(host, Phase.FRONT_UPDATE, Call(summary, heal.install, {"service": service, "timer": timer}))
     elif not site.heal.interval and snapshot.heal:
-        plan.add(host, Phase.FRONT_UPDATE, Call("turn healing off", "heal.uninstall", {}))
+        plan.add(host, Phase.FRONT_UPDATE, Call("turn healing off", heal.uninstall, {}))
 
 
 def plan_retirement(
@@ -57,10 +61,10 @@ def plan_retirement(
     """Drain and remove replicas, and with `whole` the rest of the service too."""
     if devices:
         summary = f"drain and remove the replicas of {service} on device {', '.join(map(str, devices))}"
-        call = Call(summary, "uninstall.replicas", {"service": service, "devices": list(devices)})
+        call = Call(summary, uninstall.replicas, {"service": service, "devices": list(devices)})
         plan.add(host, Phase.RETIRE_PIPELINES if pipeline else Phase.RETIRE, call)
     if whole:
-        plan.add(host, Phase.RETIRE, Call(f"remove the service {service}", "uninstall.service", {"name": service}))
+        plan.add(host, Phase.RETIRE, Call(f"remove the service {service}", uninstall.service, {"name": service}))
 
 
 def plan_service_removal(plan: Plan, host: str, service: str, snapshot: Snapshot) -> None:
@@ -75,6 +79,6 @@ def plan_pruning(plan: Plan, host: str, root: str, snapshot: Snapshot) -> None:
     moved = any(rollout.involves(host) for rollout in plan.rollouts)
     moved |= any((host, phase) in plan.calls for phase in (Phase.RETIRE_PIPELINES, Phase.RETIRE))
     # CANN's installers are large, and of no more use.
-    spent = any(call.verb == "cann.install" for call in plan.calls.get((host, Phase.RUNTIME), []))
+    spent = (host, Phase.CANN) in plan.calls
     if snapshot.garbage or spent or (moved and snapshot.services):
-        plan.add(host, Phase.PRUNE, Call("delete releases that no rollback needs", "prune.collect", {"root": root}))
+        plan.add(host, Phase.PRUNE, Call("delete releases that no rollback needs", prune.collect, {"root": root}))

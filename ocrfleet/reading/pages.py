@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from ocrfleet.core.errors import FleetError
+from ocrfleet.errors import FleetError
 
 # The processes that draw pages start faster without pydantic.
 if TYPE_CHECKING:
-    from ocrfleet.core.recipe import Ask
+    from ocrfleet.site.recipe import Ask
 
 # A3 at 600 dpi is 70 million. Pillow, which the servers decode with too, objects from 89 million.
 MAX_PIXELS = 80_000_000

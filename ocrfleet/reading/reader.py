@@ -10,14 +10,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from ocrfleet.core.errors import FleetError
-from ocrfleet.reading import drawing
-from ocrfleet.reading.annotating import annotated
-from ocrfleet.reading.asking import read_page
+from ocrfleet.errors import FleetError
+from ocrfleet.reading.asking.attempts import read_page
+from ocrfleet.reading.asking.pool import Pool, Stopped
+from ocrfleet.reading.asking.replies import PageRefused, Reading
+from ocrfleet.reading.drawing.annotating import annotated
+from ocrfleet.reading.drawing.files import File, draw, measure, stamp_of
+from ocrfleet.reading.drawing.processes import Crashed, Hung, Processes
 from ocrfleet.reading.pages import DocumentError, Page, Rendering, blaming
-from ocrfleet.reading.pool import Pool, Stopped
-from ocrfleet.reading.processes import Crashed, Hung, Processes
-from ocrfleet.reading.replies import PageRefused, Reading
 
 NOT_DRAWN = "not_drawn"
 # Of images in flight. Past it no further page is drawn.
@@ -29,7 +29,7 @@ _T = TypeVar("_T")
 
 @dataclass(eq=False)
 class Opened:
-    file: drawing.File
+    file: File
     pages: int = 0
     sha256: str = ""
     strikes: int = 0
@@ -74,10 +74,10 @@ class Reader:
         """It may raise DocumentError. Bytes lie in a temporary file for as long as the result is held."""
         with blaming(origin):
             path = str(content) if isinstance(content, Path) else self._spooled(content)
-            document = Opened(drawing.File(origin, path, drawing.stamp_of(os.stat(path)), self._rendering))
+            document = Opened(File(origin, path, stamp_of(os.stat(path)), self._rendering))
         if not isinstance(content, Path):
             weakref.finalize(document, Path(path).unlink, missing_ok=True)
-        document.pages, document.sha256 = self._call(document, f"{origin}: opening it", drawing.measure)
+        document.pages, document.sha256 = self._call(document, f"{origin}: opening it", measure)
         return document
 
     def read(self, document: Opened, numbers: Iterable[int], then: Callable[[int, Outcome], None]) -> None:
@@ -111,7 +111,7 @@ class Reader:
         where, size = f"{document.file.origin}, page {number}", 0
         try:
             try:
-                slices = self._call(document, f"{where}: drawing it", drawing.draw, number)
+                slices = self._call(document, f"{where}: drawing it", draw, number)
                 size = sum(len(each.image) for each in slices)
             finally:
                 self._count(ahead=-1, size=size)

@@ -3,10 +3,10 @@
 import ssl
 from datetime import datetime, timezone
 
-from ocrfleet.core.certificates import terms_of
-from ocrfleet.core.errors import InputError
-from ocrfleet.core.site import Site
-from ocrfleet.plan.proxies import Certificate
+from ocrfleet.errors import InputError
+from ocrfleet.plan.traffic.proxies import Certificate
+from ocrfleet.site.model import Site
+from ocrfleet.state.certificates import terms_of
 
 
 def read_certificate(site: Site) -> Certificate:

@@ -1,37 +1,48 @@
 """Fitting our way of logging in into pyinfra. The only module that knows its connectors' insides."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from paramiko import Transport
-from pyinfra.api import Host, Inventory, StringCommand
+from pyinfra.api import Host, StringCommand
 from pyinfra.api.arguments import CONNECTOR_ARGUMENT_KEYS, pop_global_arguments
 from pyinfra.api.exceptions import ConnectError
 from pyinfra.connectors.ssh import SSHConnector, connector_data_meta
 from pyinfra.connectors.sshuserclient import SSHClient
 from pyinfra.connectors.util import extract_control_arguments, make_unix_command_for_host
-from pyinfra.context import ctx_state
 
-from ocrfleet.core.site import Fleet
-from ocrfleet.core.ssh import Ssh
-from ocrfleet.facts import program
-from ocrfleet.facts.addresses import login_for
-from ocrfleet.facts.command import Command, Sudo
-from ocrfleet.facts.connection import KEEPALIVE_SECONDS, open_transport, send_at_once
-from ocrfleet.facts.passwords import PasswordError
-from ocrfleet.facts.program import HostError
+from ocrfleet.site.ssh import Ssh
+from ocrfleet.ssh import program
+from ocrfleet.ssh.addresses import login_for
+from ocrfleet.ssh.command import Command, Sudo
+from ocrfleet.ssh.connection import KEEPALIVE_SECONDS, open_transport, send_at_once
+from ocrfleet.ssh.passwords import PasswordError
+from ocrfleet.ssh.program import HostError
 
 # Where a connection's error is kept for the plan.
 CONNECT_ERROR = "ocrfleet_connect_error"
 # A host that has any other SSH data is connected by pyinfra itself, which knows what that means.
-OUR_DATA = {"ssh_user", "ssh_port", "ssh_key", "ssh_config_file", "ssh_strict_host_key_checking"}
+OUR_DATA = {"ssh_hostname", "ssh_user", "ssh_port", "ssh_key", "ssh_config_file", "ssh_strict_host_key_checking"}
+# Host data with the site's ssh.jump.
+JUMP = "ocrfleet_jump"
+# What has been said in full for another host.
+_told: set[str] = set()
+
+
+class LoggedInClient(SSHClient):
+    def __init__(self, transport: Transport) -> None:
+        super().__init__()
+        self._transport = transport
 
 
 class Connector(SSHConnector):
-    ssh: Ssh
-    # What has been said in full for another host.
-    told: set[str]
+    """pyinfra finds it by our entry point, for a host that an inventory names @ocrfleet/HOST."""
+
+    @staticmethod
+    def make_names_data(name: str) -> Iterator[tuple[str, dict[str, object], list[str]]]:
+        yield name, {}, []
 
     def connect(self) -> None:
         data: dict[str, Any] = dict(self.data)
@@ -39,38 +50,18 @@ class Connector(SSHConnector):
             return super().connect()
         # pyinfra's own flags, such as --ssh-user, have had their say in the data.
         files = {key: data[f"ssh_{key}"] and Path(data[f"ssh_{key}"]) for key in ("key", "config_file")}
-        ssh = self.ssh.model_copy(update={"user": data["ssh_user"], "port": int(data["ssh_port"] or 0), **files})
+        given = {"user": data["ssh_user"], "port": int(data["ssh_port"] or 0), "jump": self.host.data.get(JUMP)}
         try:
-            login = login_for(ssh, self.host.name)
+            login = login_for(Ssh().model_copy(update=given | files), data["ssh_hostname"] or self.host.name)
             settings = {**login.settings, "stricthostkeychecking": data["ssh_strict_host_key_checking"]}
-            transport = open_transport(replace(login, settings=settings), self.state.config.CONNECT_TIMEOUT)
+            self.client = LoggedInClient(
+                open_transport(replace(login, settings=settings), self.state.config.CONNECT_TIMEOUT)
+            )
         except HostError as error:
             self.host.connector_data[CONNECT_ERROR] = error
-            repeated = isinstance(error, PasswordError) and str(error) in self.told
-            self.told.add(str(error))
+            repeated = isinstance(error, PasswordError) and str(error) in _told
+            _told.add(str(error))
             raise ConnectError("not logged in, for the same reason" if repeated else str(error)) from None
-        self.client = SSHClient()
-        self.client._transport = transport  # type: ignore[attr-defined]
-
-
-def connect_our_way(inventory: Inventory, fleet: Fleet) -> None:
-    connector = type("Connector", (Connector,), {"ssh": fleet.ssh, "told": set()})
-    for host in inventory:
-        if host.connector_cls is SSHConnector and host.name in fleet.all_hosts:
-            host.connector_cls = connector
-
-
-def connect_next_inventory_our_way(fleet: Fleet) -> None:
-    """For an inventory file. pyinfra has no hook between reading it and connecting, and drops earlier callbacks."""
-    if ctx_state.isset():
-        state = ctx_state.get()
-        init = state.init
-
-        def init_with_connector(inventory: Inventory, *arguments: Any, **options: Any) -> None:
-            connect_our_way(inventory, fleet)
-            init(inventory, *arguments, **options)
-
-        state.init = init_with_connector
 
 
 def start_program(host: Host, timeout: float) -> Command:

@@ -5,14 +5,14 @@ import socket
 from collections.abc import Callable, Collection, Mapping
 from functools import cache
 
-from ocrfleet.core.errors import InputError
-from ocrfleet.core.keys import key_hash
-from ocrfleet.core.site import Fleet
-from ocrfleet.core.snapshot import Installation
+from ocrfleet.errors import InputError
 from ocrfleet.onhost.audit import stamp
 from ocrfleet.plan.model import Checkout
-from ocrfleet.plan.ownership import named_otherwise
+from ocrfleet.plan.preflight.ownership import named_otherwise
 from ocrfleet.rollout.key_file import key_path, read_key
+from ocrfleet.site.model import Fleet
+from ocrfleet.state.keys import key_hash
+from ocrfleet.state.snapshot import Installation
 
 
 def own_key(fleet: Fleet) -> str | None:
@@ -33,7 +33,7 @@ def other_hosts(fleet: Fleet, asked: Collection[str]) -> Callable[[], Mapping[st
     def ask() -> Mapping[str, Installation]:
         if not (others := [host for host in fleet.all_hosts if host not in asked]):
             return {}
-        from ocrfleet.facts.installations import read_installations
+        from ocrfleet.ssh.installations import read_installations
 
         found = read_installations(fleet, others, fleet.ssh.timeout)[0]
         return {host: each for host, each in found.items() if not named_otherwise(fleet.name, each)}

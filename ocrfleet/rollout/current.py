@@ -1,20 +1,23 @@
 """The run that a pyinfra deploy belongs to. deploy.py is read once for each host, and the first one makes it."""
 
+import atexit
+import sys
 from pathlib import Path
 
 from gevent.lock import Semaphore
 from pyinfra.api import State
 from pyinfra.context import ctx_host, ctx_state
 
-from ocrfleet.config import load_site
-from ocrfleet.core.collector import collect_seldom
-from ocrfleet.core.errors import InputError
-from ocrfleet.core.findings import checked_waivers
+from ocrfleet.console.progress import say
+from ocrfleet.errors import InputError
 from ocrfleet.plan.describe import as_text
 from ocrfleet.rollout import guards
+from ocrfleet.rollout.collector import collect_seldom
 from ocrfleet.rollout.deploying import deploy_run, open_sources
-from ocrfleet.rollout.progress import say
+from ocrfleet.rollout.notifying import notify
 from ocrfleet.rollout.run import Run
+from ocrfleet.site.findings import checked_waivers
+from ocrfleet.sitefile import load_site
 
 # Host data that names the services of an inventory.
 SERVICES = "ocrfleet_services"
@@ -42,9 +45,16 @@ def make_run(state: State) -> Run:
     sources = open_sources(site, data.get("repin") is True, bundle)
     run = deploy_run(state, site, services, waived, sources, deep=data.get("deep") is True)
     say(as_text(run.plan))
+    # pyinfra has no hook for its end. A dry run, or one that was declined, tells nobody.
+    is_refused = run.plan.blocked and "--dry" not in sys.argv
+    atexit.register(lambda: notify(run) if state.is_executing or is_refused else None)
     if run.plan.blocked:
         raise SystemExit(1)
     return run
+
+
+def run_if_any() -> Run | None:
+    return _runs.get(ctx_state.get())
 
 
 def current_run() -> Run:

@@ -6,25 +6,27 @@ from pathlib import Path
 
 from pyinfra.api import State
 
-from ocrfleet.bundle import Sources
-from ocrfleet.core.artifacts import Blob
-from ocrfleet.core.errors import FleetError, InputError
-from ocrfleet.core.findings import Finding
-from ocrfleet.core.keys import KeySet, key_hash, newest_keys
-from ocrfleet.core.site import Site
-from ocrfleet.facts.addresses import address
+from ocrfleet.artifacts import Sources
+from ocrfleet.console.progress import say
+from ocrfleet.errors import FleetError, InputError, about
 from ocrfleet.onhost.audit import now
+from ocrfleet.onhost.build import base, weights
 from ocrfleet.plan.deploy import DeployPlanner
 from ocrfleet.plan.model import Call, Phase, Plan, Survey
-from ocrfleet.plan.ownership import find_strangers, taking_over
-from ocrfleet.plan.wants import site_wants
+from ocrfleet.plan.preflight.ownership import find_strangers, taking_over
+from ocrfleet.plan.preflight.wants import site_wants
+from ocrfleet.release.contents import Blob
 from ocrfleet.rollout import key_file
 from ocrfleet.rollout.certificate import valid_certificate
 from ocrfleet.rollout.distribution import Cargo
-from ocrfleet.rollout.golden import Trial
-from ocrfleet.rollout.progress import say
+from ocrfleet.rollout.golden import GoldenTest
 from ocrfleet.rollout.run import Run
-from ocrfleet.rollout.surveying import take_survey
+from ocrfleet.rollout.session import ask
+from ocrfleet.rollout.surveying import HASHING_SECONDS, take_survey
+from ocrfleet.site.findings import Finding
+from ocrfleet.site.model import Service, Site
+from ocrfleet.ssh.addresses import address
+from ocrfleet.state.keys import KeySet, key_hash, newest_keys
 
 
 def fleet_keys(site: Site, survey: Survey, key: str | None) -> KeySet:
@@ -56,7 +58,7 @@ def with_client_keys(site: Site, survey: Survey, keys: KeySet, plan: Plan) -> Ke
             secret = key_file.new_key()
             plan.made_keys.add(key_hash(secret))
             keys = keys.adding(secret, now(), holder=host)
-            plan.add(host, Phase.KEYS, Call("make a key for its pipelines", "base.set_client_key", {"key": secret}))
+            plan.add(host, Phase.KEYS, Call("make a key for its pipelines", base.set_client_key, {"key": secret}))
     return keys
 
 
@@ -70,10 +72,18 @@ def add_trials(run: Run, site: Site, waived: Collection[str]) -> None:
 
         pages = load_golden(service)
         if any(slot.ready for slot in rollout.slots):
-            run.trials[service.name] = Trial(service.name, service.golden, pages, run.sessions)
+            run.trials[service.name] = GoldenTest(service.name, service.golden, pages, run.sessions)
             run.plan.notes.append(
                 f"a canary of {service.name} must read the golden pages ({len(pages)}) no worse than now"
             )
+
+
+def list_on_host(state: State, survey: Survey, service: Service, folder: str) -> list[Blob]:
+    host = next(host for host in service.hosts if host in survey.snapshots)
+    say(f"{host}: hashing {folder}")
+    with about(host):
+        found = ask(state.inventory.get_host(host), weights.listing, {"folder": folder}, HASHING_SECONDS)
+    return [Blob(**each) for each in found]
 
 
 def open_sources(site: Site, repin: bool, bundle: Path | None) -> Sources:
@@ -94,6 +104,7 @@ def deploy_run(
     survey = take_survey(state, site, hosts, services, site.root, wants, deep)
     if "site" in waived:
         survey = taking_over(survey)
+    sources.list_on_host = partial(list_on_host, state, survey)
     planner = DeployPlanner(site, survey, waived, certificate)
     plan = planner.plan
     planner.preflight()

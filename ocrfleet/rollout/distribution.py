@@ -8,18 +8,19 @@ from urllib.parse import urlsplit
 
 from gevent.event import Event
 
-from ocrfleet.core.artifacts import Blob, Extent
-from ocrfleet.core.errors import FleetError
-from ocrfleet.core.routing import Leg, Routing
-from ocrfleet.core.site import Transfer
-from ocrfleet.core.sizes import size
-from ocrfleet.facts.program import HostError
-from ocrfleet.onhost.pulling import ABSENT, DAMAGED, STORED, UNREACHABLE
+from ocrfleet.console.progress import Ticker, say
+from ocrfleet.console.sizes import size
+from ocrfleet.errors import FleetError
+from ocrfleet.onhost.transfer import pulling, sharing, store
+from ocrfleet.onhost.transfer.pulling import ABSENT, DAMAGED, STORED, UNREACHABLE
 from ocrfleet.plan.model import Survey
+from ocrfleet.release.contents import Blob, Extent
 from ocrfleet.rollout.parallel import on_each
-from ocrfleet.rollout.progress import Ticker, say
+from ocrfleet.rollout.routing import Leg, Routing
 from ocrfleet.rollout.session import HostLostError, Session
 from ocrfleet.rollout.upload import upload
+from ocrfleet.site.model import Transfer
+from ocrfleet.ssh.program import HostError
 
 # Seconds of silence after which a host gives up on another, and on a mirror.
 PEER_SECONDS, MIRROR_SECONDS = 5, 30
@@ -86,7 +87,7 @@ class Distribution:
         try:
             self.each(list(lacking), self.supply)
         finally:
-            self.each(list(self.offers), lambda host: self.sessions[host].call("sharing.withdraw", {}))
+            self.each(list(self.offers), lambda host: self.sessions[host].call(sharing.withdraw, {}))
         if self.failures:
             raise FleetError("\n".join(self.failures))
         if self.moved:
@@ -111,7 +112,7 @@ class Distribution:
     def take_stock(self, host: str) -> dict[str, int]:
         if not (needs := self.cargo.needs.get(host)):
             return {}
-        offsets = self.sessions[host].call("store.missing", {"root": self.cargo.root, "hashes": list(needs)})
+        offsets = self.sessions[host].call(store.missing, {"root": self.cargo.root, "hashes": list(needs)})
         for sha256 in offsets.keys() & set(self.survey.snapshots[host].machine.blobs):
             say(f"{host}: its stored copy of {needs[sha256].name} is damaged, and is replaced")
         return dict(offsets)
@@ -120,7 +121,7 @@ class Distribution:
         address = self.survey.address(host)
         where = {"root": self.cargo.root, "port": self.cargo.transfer.port or 0, "ipv6": ":" in address}
         try:
-            offer = self.sessions[host].call("sharing.offer", {**where, "hashes": hashes})
+            offer = self.sessions[host].call(sharing.offer, {**where, "hashes": hashes})
         except HostLostError:
             raise
         except HostError as error:
@@ -159,7 +160,7 @@ class Distribution:
     def pull(self, leg: Leg, urls: Mapping[str, str], token: str | None, timeout: float, way: str) -> dict[str, str]:
         wanted = [{"url": url, "sha256": sha256, "size": self.blobs[sha256].size} for sha256, url in urls.items()]
         arguments = {"root": self.cargo.root, "wanted": wanted, "token": token, "timeout": timeout}
-        results, offsets = self.sessions[leg.host].call("pulling.pull", arguments), self.routing.lacking[leg.host]
+        results, offsets = self.sessions[leg.host].call(pulling.pull, arguments), self.routing.lacking[leg.host]
         for sha256, result in results.items():
             if result["outcome"] == STORED:
                 self.count(way, self.blobs[sha256].size - offsets[sha256])

@@ -3,13 +3,14 @@
 import difflib
 from collections.abc import Mapping, Sequence
 
-from ocrfleet.core.printable import blanked
-from ocrfleet.core.site import Golden
-from ocrfleet.core.waves import Slot
-from ocrfleet.facts.program import HostError
+from ocrfleet.console.printable import blanked
+from ocrfleet.console.progress import Ticker, say
 from ocrfleet.onhost.layout import Json
-from ocrfleet.rollout.progress import Ticker, say
+from ocrfleet.onhost.quality import golden
+from ocrfleet.plan.waves.order import Slot
 from ocrfleet.rollout.session import HostLostError, Session
+from ocrfleet.site.model import Golden
+from ocrfleet.ssh.program import HostError
 
 DIFFERENCE_LINES = 30
 
@@ -21,7 +22,7 @@ def difference(worse: Json) -> str:
     return "\n".join(f"  {blanked(line[:300])}" for line in lines[:DIFFERENCE_LINES] + more)
 
 
-class Trial:
+class GoldenTest:
     def __init__(self, service: str, limits: Golden, pages: list[Json], sessions: Mapping[str, Session]) -> None:
         self.service, self.limits, self.pages, self.sessions = service, limits, pages, sessions
 
@@ -32,7 +33,7 @@ class Trial:
             tick(f"{self.service}: the running release has read {len(read)} of {len(self.pages)} golden pages")
             try:
                 arguments = {"service": self.service, "device": judge.device, "page": page}
-                read.append({**page, "baseline": self.sessions[judge.host].call("golden.baseline", arguments)})
+                read.append({**page, "baseline": self.sessions[judge.host].call(golden.baseline, arguments)})
             except HostLostError:
                 raise
             except HostError as error:
@@ -53,7 +54,7 @@ class Trial:
                 break
             for number, page in enumerate(pages):
                 arguments = {"service": self.service, "device": canary.device, "number": number, "page": page}
-                self.sessions[host].call("golden.stage", arguments)
+                self.sessions[host].call(golden.stage, arguments)
             limits = self.limits.model_dump(include={"max_worse", "max_difference", "max_slowdown"})
             return limits if judge.kind == canary.kind else {**limits, "max_slowdown": None}
         say(f"[warning] {self.service}: no running release reads the golden pages, so there is nothing to compare with")
@@ -62,5 +63,5 @@ class Trial:
     def differences(self, device: int, host: str) -> list[str]:
         """Also clears the host of the pages."""
         return list(
-            map(difference, self.sessions[host].call("golden.collect", {"service": self.service, "device": device}))
+            map(difference, self.sessions[host].call(golden.collect, {"service": self.service, "device": device}))
         )

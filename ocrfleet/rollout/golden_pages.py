@@ -3,14 +3,14 @@
 import base64
 from pathlib import Path
 
-from ocrfleet.core.errors import InputError
-from ocrfleet.core.site import Service
-from ocrfleet.core.sizes import size
-from ocrfleet.core.text import encoding_of, unix_lines
+from ocrfleet.console.sizes import size
+from ocrfleet.errors import InputError
 from ocrfleet.onhost.layout import Json
-from ocrfleet.reading.finding import find
+from ocrfleet.reading.inputs.finding import find
+from ocrfleet.reading.inputs.sources import open_source
 from ocrfleet.reading.pages import DocumentError, Rendering
-from ocrfleet.reading.sources import open_source
+from ocrfleet.site.model import Service
+from ocrfleet.text import encoding_of, unix_lines
 
 # Each is read several times in every rollout, and they lie in the canary's memory.
 MAX_PAGES, MAX_BYTES = 100, 100_000_000

@@ -7,9 +7,9 @@ import sys
 from collections.abc import Iterator
 from types import FrameType
 
-from ocrfleet.core.errors import FleetError, InputError
-from ocrfleet.facts.passwords import terminal
-from ocrfleet.rollout.progress import say
+from ocrfleet.console.progress import say
+from ocrfleet.errors import FleetError, InputError
+from ocrfleet.ssh.passwords import terminal
 
 REFUSED_FLAGS = {
     "--serial": "it would restart one host before the others are staged",

@@ -5,11 +5,11 @@ import os
 import secrets
 from pathlib import Path
 
-from ocrfleet.core.errors import FleetError, InputError
-from ocrfleet.core.keys import Keyring, Pending, checked_key, key_hash
-from ocrfleet.core.site import Fleet
-from ocrfleet.core.text import encoding_of
+from ocrfleet.errors import FleetError, InputError
 from ocrfleet.onhost import files
+from ocrfleet.site.model import Fleet
+from ocrfleet.state.keys import Keyring, Pending, checked_key, key_hash
+from ocrfleet.text import encoding_of
 
 VARIABLE = "OCRFLEET_API_KEY"
 HASH_ONLY = "sha256:"

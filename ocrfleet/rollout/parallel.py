@@ -5,8 +5,8 @@ from typing import TypeVar
 
 import gevent
 
-from ocrfleet.facts.program import HostError
-from ocrfleet.rollout.progress import say
+from ocrfleet.console.progress import say
+from ocrfleet.ssh.program import HostError
 
 T = TypeVar("T")
 

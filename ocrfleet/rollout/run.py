@@ -1,5 +1,7 @@
 """Carrying out a plan. One object is shared by all the hosts of a pyinfra run."""
 
+import contextlib
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,21 +9,25 @@ from functools import cached_property
 from gevent.lock import Semaphore
 from pyinfra.api import State
 
-from ocrfleet.core.errors import FleetError
-from ocrfleet.core.paths import Fault, faults_of
-from ocrfleet.core.site import Fleet
-from ocrfleet.core.snapshot import Installation
-from ocrfleet.facts.program import HostError, deployer_name
+from ocrfleet.console.progress import say
+from ocrfleet.errors import FleetError
+from ocrfleet.onhost.layout import HostFunction
+from ocrfleet.onhost.serve import path, proxy
+from ocrfleet.plan.describe import as_json
 from ocrfleet.plan.model import Call, Phase, Plan, Survey
 from ocrfleet.plan.outcome import judge
 from ocrfleet.rollout import served
 from ocrfleet.rollout.controller import own_key
 from ocrfleet.rollout.distribution import Cargo, Distribution
-from ocrfleet.rollout.golden import Trial
+from ocrfleet.rollout.golden import GoldenTest
+from ocrfleet.rollout.order import Order
 from ocrfleet.rollout.parallel import LostHosts, on_each
-from ocrfleet.rollout.progress import say
 from ocrfleet.rollout.session import HostLostError, Session
 from ocrfleet.rollout.switching import Switcher
+from ocrfleet.site.model import Fleet
+from ocrfleet.ssh.program import HostError, deployer_name
+from ocrfleet.state.paths import Fault, faults_of
+from ocrfleet.state.snapshot import Installation
 
 
 @dataclass
@@ -38,13 +44,17 @@ class Run:
     cargo: Cargo | None = None
     waived: Collection[str] = ()
     # For the services whose canaries read golden pages.
-    trials: dict[str, Trial] = field(default_factory=dict)
+    trials: dict[str, GoldenTest] = field(default_factory=dict)
     # Set by the first failure, after which nothing more is changed anywhere.
     failure: FleetError | None = None
     lost: LostHosts = field(default_factory=LostHosts)
     # Drained or quarantined replicas that failed their switch, by host.
     still_out: list[tuple[str, str]] = field(default_factory=list)
     sessions: dict[str, Session] = field(default_factory=dict)
+    # How many steps of each virtual environment have been taken, by host and path.
+    built: Counter[tuple[str, str]] = field(default_factory=Counter)
+    # The hosts that we fail ourselves, since something was left out there.
+    reported: set[str] = field(default_factory=set)
     done: set[str] = field(default_factory=set)
     turn: Semaphore = field(default_factory=Semaphore)
 
@@ -60,6 +70,16 @@ class Run:
     def phases(self) -> set[Phase]:
         """Those in which some host has work."""
         return {phase for _, phase in self.plan.calls}
+
+    @cached_property
+    def order(self) -> Order:
+        return Order(self.plan)
+
+    @property
+    def held_back(self) -> list[str]:
+        """The hosts on which a step of the user's own has failed. They go on serving what they have."""
+        failed = {host.name for host in self.state.failed_hosts} - self.reported
+        return [] if self.failure else [host for host in self.survey.snapshots if host in failed]
 
     def fail(self, error: FleetError) -> None:
         say(str(error))
@@ -101,16 +121,22 @@ class Run:
         if host in self.lost:
             return True
         say(f"{host}: {call.summary}")
-        verb, arguments = call.verb, call.arguments
-        if verb == "proxy.install":
-            verb, arguments = "path.install", {**arguments, "key": own_key(self.fleet)}
+        function, arguments = call.function, call.arguments
+        if function is proxy.install:
+            function, arguments = path.install, {**arguments, "key": own_key(self.fleet)}
         try:
-            self.sessions[host].call(verb, arguments, call.summary)
+            self.sessions[host].call(function, arguments, call.summary)
         except HostError as error:
             if not (self.cargo and isinstance(error, HostLostError)):
                 self.fail(FleetError(f"{host}: could not {call.summary.split(' (')[0]}: {error}"))
                 return False
             self.lost.add(host, error)
+        return True
+
+    def tidy(self, host: str, function: HostFunction, arguments: Mapping[str, object]) -> bool:
+        """After a failure, which has been reported. What stays is pruned by a later run."""
+        with contextlib.suppress(HostError, KeyError):
+            self.sessions[host].call(function, arguments)
         return True
 
     def distribute(self) -> None:
@@ -121,6 +147,7 @@ class Run:
     def roll_out(self) -> bool:
         def each_service() -> None:
             for rollout in self.plan.rollouts:
+                rollout = rollout.without(self.held_back)
                 Switcher(rollout, self.sessions, self.lost, self.still_out, self.trials.get(rollout.service)).run()
 
         return self.once("begin", self.begin) and self.once("roll out", each_service)
@@ -147,4 +174,13 @@ class Run:
         """What was left out, on one host or on all."""
         lines = [(finding.host, str(finding)) for finding in self.plan.left_out]
         lines += [(name, f"{name}: {reason}. It catches up on a later run.") for name, reason in self.lost.items()]
+        lines += [(name, f"{name}: a step of deploy.py failed there, so it got no further.") for name in self.held_back]
         return [line for name, line in lines + self.still_out if host in (None, name)]
+
+    @property
+    def is_complete(self) -> bool:
+        return not (self.plan.blocked or self.failure or self.shortfall())
+
+    def report(self) -> dict[str, object]:
+        error = str(self.failure) if self.failure else None
+        return {"ok": self.is_complete, "error": error, "left_out": self.shortfall(), **as_json(self.plan)}

@@ -3,12 +3,12 @@
 import time
 from collections.abc import Callable, Mapping
 
-from ocrfleet.core.paths import Fault
-from ocrfleet.core.snapshot import Installation
+from ocrfleet.onhost.probe import survey
 from ocrfleet.rollout.parallel import LostHosts, on_each
 from ocrfleet.rollout.session import Session
+from ocrfleet.state.paths import Fault
+from ocrfleet.state.snapshot import Installation, Installations
 
-Found = Mapping[str, Installation]
 # A gateway takes in a front that has just come up after two checks, a second apart.
 SETTLE_SECONDS = 10
 
@@ -17,10 +17,10 @@ def lasting_faults(
     sessions: Mapping[str, Session],
     lost: LostHosts,
     key: str | None,
-    judged: Callable[[Found], list[Fault]],
+    judged: Callable[[Installations], list[Fault]],
 ) -> list[Fault]:
     def look(host: str) -> Installation:
-        return Installation(**sessions[host].call("probe.state", {"key": key}))
+        return Installation(**sessions[host].call(survey.state, {"key": key}))
 
     found: dict[str, Installation] = {}
     hosts, deadline = list(sessions), time.monotonic() + SETTLE_SECONDS

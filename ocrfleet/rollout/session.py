@@ -11,11 +11,14 @@ import gevent
 from gevent.lock import Semaphore
 from pyinfra.api import Host
 
-from ocrfleet.facts import program
-from ocrfleet.facts.connection import LINK_ERRORS
-from ocrfleet.facts.program import HostError
+from ocrfleet.console.progress import Ticker
+from ocrfleet.onhost import server
+from ocrfleet.onhost.layout import HostFunction
+from ocrfleet.onhost.server import verb_of
 from ocrfleet.rollout.connector import start_program
-from ocrfleet.rollout.progress import Ticker
+from ocrfleet.ssh import program
+from ocrfleet.ssh.connection import LINK_ERRORS
+from ocrfleet.ssh.program import HostError
 
 # paramiko copies what is left of a buffer after each packet.
 PIECE = 1 << 15
@@ -42,12 +45,12 @@ def link(timeout: float, watched: bool = True) -> Iterator[None]:
         raise HostLostError(f"the connection was lost ({str(error) or 'closed'})") from None
 
 
-def ask(host: Host, verb: str, arguments: Mapping[str, object], timeout: float) -> Any:
+def ask(host: Host, function: HostFunction, arguments: Mapping[str, object], timeout: float) -> Any:
     """One SSH command that calls a function of `onhost`, with no lease."""
     with link(timeout + PROBE_SECONDS, watched=False):
         command = start_program(host, timeout + PROBE_SECONDS)
     with link(timeout + PROBE_SECONDS), command.channel:
-        return command.call(verb, arguments)
+        return command.call(function, arguments)
 
 
 class Session:
@@ -67,7 +70,7 @@ class Session:
         self.channel.set_combine_stderr(True)
 
     def acquire(self, name: str, epoch: int) -> None:
-        self.send(program.first_line("server.serve", {"name": name, "epoch": epoch, "timeout": self.timeout}))
+        self.send(program.first_line(server.serve, {"name": name, "epoch": epoch, "timeout": self.timeout}))
         self.receive()
         gevent.spawn(self.renew)
 
@@ -102,9 +105,11 @@ class Session:
             elif line.strip() and not line.startswith(program.MARK):
                 noise = f"({line.strip()})"
 
-    def call(self, verb: str, arguments: Mapping[str, object], summary: str = "", data: bytes | None = None) -> Any:
+    def call(
+        self, function: HostFunction, arguments: Mapping[str, object], summary: str = "", data: bytes | None = None
+    ) -> Any:
         """`summary` goes into the host's audit log."""
-        message = {"verb": verb, "arguments": arguments, "summary": summary}
+        message = {"verb": verb_of(function), "arguments": arguments, "summary": summary}
         header = json.dumps(message if data is None else {**message, "bytes": len(data)}).encode() + b"\n"
         if len(header) > SMALL:
             header = b"%s\n" % base64.b64encode(zlib.compress(header))

@@ -5,17 +5,18 @@ from functools import cache, partial
 
 from pyinfra.api import State
 
-from ocrfleet.core.site import Fleet
-from ocrfleet.core.snapshot import Snapshot
-from ocrfleet.facts import passwords
-from ocrfleet.facts.addresses import address
 from ocrfleet.onhost.audit import now
+from ocrfleet.onhost.probe import survey
 from ocrfleet.plan.model import Survey
-from ocrfleet.plan.ownership import find_strangers
+from ocrfleet.plan.preflight.ownership import find_strangers
 from ocrfleet.rollout.connector import CONNECT_ERROR
 from ocrfleet.rollout.controller import checkout_of, other_hosts, own_key_hash
 from ocrfleet.rollout.parallel import on_each
 from ocrfleet.rollout.session import ask
+from ocrfleet.site.model import Fleet
+from ocrfleet.ssh import passwords
+from ocrfleet.ssh.addresses import address
+from ocrfleet.state.snapshot import Snapshot
 
 HASHING_SECONDS = 1200
 
@@ -37,7 +38,7 @@ def take_survey(
 
     def probe(name: str) -> Snapshot:
         return Snapshot(
-            **ask(members[name], "probe.everything", {"root": root, "wants": wants(name), "deep": deep}, timeout)
+            **ask(members[name], survey.everything, {"root": root, "wants": wants(name), "deep": deep}, timeout)
         )
 
     snapshots, failures = on_each([name for name in chosen if members[name].connected], probe)

@@ -5,21 +5,22 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from ocrfleet.core.errors import FleetError
-from ocrfleet.core.snapshot import Replica
-from ocrfleet.core.waves import Policy, Slot
-from ocrfleet.diagnosis import diagnose
+from ocrfleet.console.progress import Ticker, say
+from ocrfleet.errors import FleetError
 from ocrfleet.onhost.layout import Json, release_of
+from ocrfleet.onhost.probe import journal, services
+from ocrfleet.onhost.serve.switch import begin, verdicts
 from ocrfleet.plan.model import Move, Rollout
-from ocrfleet.rollout.golden import Trial
+from ocrfleet.plan.waves.order import Policy, Slot
+from ocrfleet.rollout.golden import GoldenTest
 from ocrfleet.rollout.parallel import LostHosts, on_each
-from ocrfleet.rollout.progress import Ticker, say
 from ocrfleet.rollout.session import Session
+from ocrfleet.state.snapshot import Replica
 
 T = TypeVar("T")
 Key = tuple[str, int]
 # A target, and where the host takes the replica if that fails.
-Step = tuple[str | None, str | None]
+Switch = tuple[str | None, str | None]
 
 
 class Switcher:
@@ -29,7 +30,7 @@ class Switcher:
         sessions: Mapping[str, Session],
         lost: LostHosts,
         still_out: list[tuple[str, str]],
-        trial: Trial | None,
+        trial: GoldenTest | None,
     ) -> None:
         self.rollout, self.service, self.sessions = rollout, rollout.service, sessions
         # They count as down.
@@ -51,7 +52,7 @@ class Switcher:
         # A job that has died is noticed after a wait, so the first is short.
         tick, wait = Ticker(15), 2
         while True:
-            records = self.sessions[host].call("switch.verdicts", {"service": self.service, "wait": wait})
+            records = self.sessions[host].call(verdicts, {"service": self.service, "wait": wait})
             waiting = {device: record["phase"] for device, record in records.items() if record["verdict"] is None}
             if not waiting:
                 return dict(records)
@@ -60,12 +61,12 @@ class Switcher:
 
     def look(self) -> dict[Key, Replica]:
         def describe(host: str) -> dict[str, dict[str, object]]:
-            return dict(self.sessions[host].call("services.describe_replicas", {"service": self.service}))
+            return dict(self.sessions[host].call(services.describe_replicas, {"service": self.service}))
 
         found = self.each(self.hosts, describe)
         return {(host, int(n)): Replica.model_validate(each) for host in found for n, each in found[host].items()}
 
-    def slots_if_pending(self, pending: Mapping[Key, Step]) -> list[Slot]:
+    def slots_if_pending(self, pending: Mapping[Key, Switch]) -> list[Slot]:
         """The replicas as they are now, since one may have died meanwhile. None once there is nothing left to do."""
         live, slots = self.look() if pending else {}, []
         for slot in self.rollout.slots:
@@ -74,7 +75,7 @@ class Switcher:
             slots.append(replace(slot, ready=ready, pending=key in pending and slot.host not in self.lost))
         return slots if any(slot.pending for slot in slots) else []
 
-    def switch(self, steps: Mapping[Key, Step], golden: Mapping[Key, Json | None]) -> dict[Key, str | None]:
+    def switch(self, steps: Mapping[Key, Switch], golden: Mapping[Key, Json | None]) -> dict[Key, str | None]:
         """Hand a wave to its hosts, and give each replica's error. A lost host's replicas are absent."""
 
         def on_host(host: str) -> dict[Key, str | None]:
@@ -84,7 +85,7 @@ class Switcher:
                 arguments = {"service": self.service, "device": device, "target": target, "fallback": fallback}
                 move = self.rollout.moves.get((host, device))
                 extras = {"force": bool(move and move.force), "golden": golden.get((host, device))}
-                self.sessions[host].call("switch.begin", {**arguments, **extras})
+                self.sessions[host].call(begin, {**arguments, **extras})
             records = self.settle(host)
             self.failed_starts |= {(host, device): records[str(device)].get("failed_start") for device in devices}
             return {(host, device): records[str(device)]["error"] for device in devices}
@@ -99,7 +100,8 @@ class Switcher:
             self.roll_forward()
         commits = self.rollout.commits
         self.each(
-            list(commits), lambda h: self.sessions[h].call(commits[h].verb, commits[h].arguments, commits[h].summary)
+            list(commits),
+            lambda h: self.sessions[h].call(commits[h].function, commits[h].arguments, commits[h].summary),
         )
 
     def is_done(self, move: Move, replica: Replica | None) -> bool:
@@ -109,16 +111,18 @@ class Switcher:
 
     def explain(self, key: Key, error: str) -> str:
         """The error, with what `diagnose` makes of the failed start's log."""
+        from ocrfleet.diagnosis import diagnose
+
         (host, device), start = key, self.failed_starts.get(key)
         logs = self.each(
-            [host] if start else [], lambda _: self.sessions[host].call("journal.of_start", {"invocation": start})
+            [host] if start else [], lambda _: self.sessions[host].call(journal.of_start, {"invocation": start})
         )
         # Only the root error's cause: that of a later one would mislead.
         found = [each for each in diagnose([*logs.get(host, []), error])[:1] if each.rule != "unknown"]
         advice = f"\n  Cause: {found[0].cause}\n  Remedy: {found[0].remedy}" if found else ""
         return "\n".join([f"{host} device {device}: {error}", *self.differences.get(key, [])]) + advice
 
-    def try_canaries(self, trial: Trial, wave: list[Slot], steps: Mapping[Key, Step]) -> dict[Key, str | None]:
+    def try_canaries(self, trial: GoldenTest, wave: list[Slot], steps: Mapping[Key, Switch]) -> dict[Key, str | None]:
         """Switch them with the golden pages."""
         ready = {key: each.release for key, each in self.look().items() if each.ready}
         limits: dict[Key, Json | None] = {}

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
-from ocrfleet.core.artifacts import Blob, Extent
-from ocrfleet.facts.program import HostError
+from ocrfleet.onhost.transfer import store
+from ocrfleet.release.contents import Blob, Extent
 from ocrfleet.rollout.session import Session
+from ocrfleet.ssh.program import HostError
 
 CHUNK = 4 << 20
 
@@ -17,11 +18,11 @@ def upload(session: Session, root: str, blob: Blob, extent: Extent, offset: int,
             stream.seek(extent.offset + position)
             while True:
                 chunk = stream.read(min(CHUNK, blob.size - position))
-                session.call("store.append", {**where, "offset": position}, data=chunk)
+                session.call(store.append, {**where, "offset": position}, data=chunk)
                 position += len(chunk)
                 count(len(chunk))
                 if len(chunk) < CHUNK:
                     break
-        if session.call("store.finish", where):
+        if session.call(store.finish, where):
             return
     raise HostError(f"{blob.name} arrived with a wrong hash. {extent.path} may have changed: run again")

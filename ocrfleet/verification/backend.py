@@ -6,12 +6,12 @@ from typing import Any
 from paramiko import Transport
 from testinfra.backend.base import BaseBackend, CommandResult
 
-from ocrfleet.core.site import Fleet
-from ocrfleet.facts.addresses import login_for
-from ocrfleet.facts.command import Command, Sudo
-from ocrfleet.facts.connection import LINK_ERRORS, open_transport
-from ocrfleet.facts.program import HostError
-from ocrfleet.verification.check import Failure, Unreachable
+from ocrfleet.site.model import Fleet
+from ocrfleet.ssh.addresses import login_for
+from ocrfleet.ssh.command import Command, Sudo
+from ocrfleet.ssh.connection import LINK_ERRORS, open_transport
+from ocrfleet.ssh.program import HostError
+from ocrfleet.verification.check import Failure, NoConnection
 
 ENVIRONMENT = 'export LC_ALL=C PATH="$PATH:/usr/local/bin:/usr/local/sbin:/usr/sbin:/sbin"'
 TIMED_OUT = 124
@@ -24,7 +24,7 @@ class Backend(BaseBackend):  # type: ignore[misc]
 
     def __init__(self, fleet: Fleet, host: str) -> None:
         super().__init__(host)
-        self.ssh = fleet.ssh
+        self.ssh, self.target = fleet.login(host)
         self.transport: Transport | None = None
         # Why no more commands are tried.
         self.lost: str | None = None
@@ -48,12 +48,12 @@ class Backend(BaseBackend):  # type: ignore[misc]
         if not self.lost:
             ssh = self.ssh
             try:
-                self.transport = self.transport or open_transport(login_for(ssh, self.hostname), ssh.timeout)
+                self.transport = self.transport or open_transport(login_for(ssh, self.target), ssh.timeout)
                 command = Command(self.transport, self.hostname, line, Sudo() if ssh.sudo else None, ssh.timeout)
                 return command.finish(stdin, seconds)
             except (HostError, *LINK_ERRORS) as error:
                 self.lost = self.lost or str(error) or "it stopped answering"
-        raise Unreachable(self.lost)
+        raise NoConnection(self.lost)
 
     def close(self) -> None:
         self.lost = "the run was stopped"

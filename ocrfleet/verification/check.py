@@ -15,12 +15,12 @@ class Skip(Exception):
     """The check does not apply. The message says why."""
 
 
-class Unreachable(Failure):
+class NoConnection(Failure):
     """The SSH connection failed."""
 
 
 @dataclass(frozen=True)
-class Result:
+class CheckResult:
     host: str
     service: str | None
     device: int | None

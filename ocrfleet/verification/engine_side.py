@@ -2,11 +2,11 @@
 
 import shlex
 
-from ocrfleet.core.accelerators import Accelerator
+from ocrfleet.hardware.vendors import Accelerator
 from ocrfleet.onhost import layout
 from ocrfleet.onhost.system import SYSTEM_PATH, VENDOR_PATH
 from ocrfleet.verification.check import refuse, require
-from ocrfleet.verification.replica import Replica
+from ocrfleet.verification.replica import ReplicaChecks
 
 # CANN compiles its first operator.
 SECONDS = 300
@@ -17,11 +17,11 @@ def before_the_engine(launcher: str, program: str) -> str:
     return max((launcher.rpartition(f"\nexec {start}")[0] for start in (program, "/usr/bin/env \\\n")), key=len)
 
 
-def programs(replica: Replica) -> str:
+def programs(replica: ReplicaChecks) -> str:
     return "" if replica.release.container else f"{replica.settings['runtime']}/bin/"
 
 
-def entrance(replica: Replica) -> list[str]:
+def entrance(replica: ReplicaChecks) -> list[str]:
     if container := replica.release.container:
         return [container.engine, "exec", "-i", layout.container_name(replica.service, replica.device)]
     user, unit = layout.ENGINE_USER, replica.remote.unit(replica.unit)
@@ -32,7 +32,7 @@ def entrance(replica: Replica) -> list[str]:
     return [*namespace, "runuser", "-u", user, "-g", user, *groups, "--", *env]
 
 
-def run_as_engine(replica: Replica, *argv: str) -> str:
+def run_as_engine(replica: ReplicaChecks, *argv: str) -> str:
     """The command's standard output."""
     launcher, folder = "inside" if replica.release.container else "launch", programs(replica)
     setup = before_the_engine(replica.files.get(launcher, ""), folder and shlex.quote(folder))
@@ -45,7 +45,7 @@ def run_as_engine(replica: Replica, *argv: str) -> str:
     return str(done.stdout)
 
 
-def device_access(replica: Replica, accelerator: Accelerator) -> str:
+def device_access(replica: ReplicaChecks, accelerator: Accelerator) -> str:
     pid = replica.pid
     if accelerator.binds_to_namespace and not replica.release.container:
         namespaces = replica.remote.output("readlink", "/proc/1/ns/mnt", f"/proc/{pid}/ns/mnt").split()
@@ -55,7 +55,7 @@ def device_access(replica: Replica, accelerator: Accelerator) -> str:
     return f"{shlex.join(accelerator.access_test)} works from where pid {pid} runs"
 
 
-def cannot_write(replica: Replica) -> str:
+def cannot_write(replica: ReplicaChecks) -> str:
     trees = [replica.settings[kind] for kind in ("runtime", "weights")]
     # The owner of a read-only file can make it writable.
     test = ["(", "-writable", "-o", "-user", layout.ENGINE_USER, ")"]

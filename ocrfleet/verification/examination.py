@@ -7,16 +7,16 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from ocrfleet.bundle import Sources
-from ocrfleet.core.artifacts import Platform, Runtime, Weights
-from ocrfleet.core.errors import FleetError, InputError
-from ocrfleet.core.site import Service, Site
+from ocrfleet.artifacts import Sources
+from ocrfleet.console.progress import say
+from ocrfleet.errors import FleetError, InputError
 from ocrfleet.onhost.layout import HEAL_TIMER
+from ocrfleet.release.contents import Platform, Runtime, Weights
 from ocrfleet.rollout.key_file import read_key
-from ocrfleet.rollout.progress import say
+from ocrfleet.site.model import Service, Site
 from ocrfleet.verification import proxies, units
 from ocrfleet.verification.backend import Backend
-from ocrfleet.verification.check import Check, Failure, Outcome, Result, Skip, Unreachable, raising, require
+from ocrfleet.verification.check import Check, CheckResult, Failure, NoConnection, Outcome, Skip, raising, require
 from ocrfleet.verification.remote import Remote
 from ocrfleet.verification.service import ServiceOnHost, Wanted
 
@@ -29,7 +29,7 @@ class Visit:
         self.host = backend.hostname
         self.services = [site.services[name] for name in services if self.host in site.members[name]]
         self.checks: Future[list[Check]] = Future()
-        self._results: dict[Check, Result] = {}
+        self._results: dict[Check, CheckResult] = {}
         self._turn = threading.Lock()
         self._reported_lost = False
 
@@ -84,7 +84,7 @@ class Visit:
             return "passed", check.run()
         except Skip as reason:
             return "skipped", str(reason)
-        except Unreachable as error:
+        except NoConnection as error:
             self._reported_lost = True
             return "failed", f"the host is unreachable: {error}"
         except (Failure, FleetError) as error:
@@ -93,12 +93,12 @@ class Visit:
             # A damaged host can say anything, and the other checks must still run.
             return "failed", f"the host's answer makes no sense: {type(error).__name__}: {str(error)[:300]}"
 
-    def result(self, check: Check) -> Result:
+    def result(self, check: Check) -> CheckResult:
         with self._turn:
             if check not in self._results:
                 outcome, message = self.attempt(check)
                 message = message.replace(self.key, "[key]") if self.key else message
-                self._results[check] = Result(self.host, check.service, check.device, check.name, outcome, message)
+                self._results[check] = CheckResult(self.host, check.service, check.device, check.name, outcome, message)
             return self._results[check]
 
 

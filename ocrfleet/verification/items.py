@@ -6,8 +6,8 @@ from typing import Any
 
 import pytest
 
-from ocrfleet.config import load_site
-from ocrfleet.core.errors import FleetError
+from ocrfleet.errors import FleetError
+from ocrfleet.sitefile import load_site
 from ocrfleet.verification.check import Check
 from ocrfleet.verification.examination import Examination, Visit
 

@@ -4,25 +4,25 @@ import shlex
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from ocrfleet.core.accelerators import Accelerator, Hardware
-from ocrfleet.core.findings import Problem
-from ocrfleet.core.snapshot import File, Machine, Output
+from ocrfleet.hardware.vendors import Accelerator, Hardware
+from ocrfleet.site.findings import Problem
+from ocrfleet.state.snapshot import FoundFile, Machine, ToolOutput
 from ocrfleet.verification.check import Failure, Skip, refuse
 from ocrfleet.verification.remote import Remote
 
 
-def vendor_command(remote: Remote, argv: Iterable[str]) -> Output:
+def vendor_command(remote: Remote, argv: Iterable[str]) -> ToolOutput:
     try:
         done = remote.host.run(f"{shlex.join(argv)} 2>&1")
     except Failure as error:
-        return Output(status=1, output=str(error))
-    return Output(status=done.rc, output=done.stdout)
+        return ToolOutput(status=1, output=str(error))
+    return ToolOutput(status=done.rc, output=done.stdout)
 
 
-def vendor_file(remote: Remote, patterns: Iterable[str]) -> File | None:
+def vendor_file(remote: Remote, patterns: Iterable[str]) -> FoundFile | None:
     # The patterns are our own, and the shell must expand them.
     paths = remote.host.run(f"ls -dU -- {' '.join(patterns)}").stdout.splitlines()
-    return File(path=paths[0], text=remote.text(paths[0])) if paths else None
+    return FoundFile(path=paths[0], text=remote.text(paths[0])) if paths else None
 
 
 def read_machine(remote: Remote, accelerator: Accelerator) -> Machine:

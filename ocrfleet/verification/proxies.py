@@ -6,15 +6,17 @@ from datetime import datetime, timezone
 from functools import partial
 from typing import Any
 
-from ocrfleet.core.certificates import terms_of
-from ocrfleet.core.keys import key_hash
-from ocrfleet.core.site import Service, Site
-from ocrfleet.core.snapshot import Installation, Machine, Snapshot
-from ocrfleet.facts.addresses import address
-from ocrfleet.facts.remote import call
-from ocrfleet.onhost import layout, proxy
+from ocrfleet.onhost import layout
+from ocrfleet.onhost.probe import survey
+from ocrfleet.onhost.serve import proxy
 from ocrfleet.plan.model import Call
-from ocrfleet.plan.proxies import Certificate, Member, Route, front_call, gateway_call
+from ocrfleet.plan.traffic.proxies import Certificate, Member, Route, front_call, gateway_call
+from ocrfleet.site.model import Service, Site
+from ocrfleet.ssh.addresses import address
+from ocrfleet.ssh.remote import call
+from ocrfleet.state.certificates import terms_of
+from ocrfleet.state.keys import key_hash
+from ocrfleet.state.snapshot import Installation, Machine, Snapshot
 from ocrfleet.verification import units
 from ocrfleet.verification.check import Skip, refuse, require
 from ocrfleet.verification.remembered import remembered
@@ -26,7 +28,7 @@ TELLING_KEY_LENGTH = 12
 
 
 @dataclass
-class Proxy:
+class ProxyChecks:
     remote: Remote
     site: Site
     key: str | None
@@ -125,7 +127,7 @@ class Proxy:
 
     @remembered
     def state(self) -> Installation:
-        return Installation(**call(self.site, self.remote.name, "probe.state", {}, self.site.ssh.timeout))
+        return Installation(**call(self.site, self.remote.name, survey.state, {}, self.site.ssh.timeout))
 
     def checks(self) -> Iterator[tuple[str, Callable[[], str]]]:
         kind = "gateway" if self.name == layout.GATEWAY else "front"
@@ -148,16 +150,16 @@ class Proxy:
 
 def front(
     remote: Remote, site: Site, key: str | None, service: Service, devices: Collection[int], base: int, drained: bool
-) -> Proxy:
+) -> ProxyChecks:
     def plan(root: str, bare: Snapshot, tls: Certificate) -> Call | None:
         # The names of earlier releases are the host's to know.
         names = {service.model, *remote.record(proxy.RECORDS / f"{service.name}.json").get("names", ())}
         return front_call(service, devices, base, [service.port], sorted(names), root, bare, tls)
 
-    return Proxy(remote, site, key, service.name, [service.port], site.fronts_have_tls, plan, drained)
+    return ProxyChecks(remote, site, key, service.name, [service.port], site.fronts_have_tls, plan, drained)
 
 
-def gateway(remote: Remote, site: Site, key: str | None) -> Proxy | None:
+def gateway(remote: Remote, site: Site, key: str | None) -> ProxyChecks | None:
     routes = {
         name: Route.of(
             service, {host: Member(address=address(site, host), port=service.port) for host in service.hosts}
@@ -167,7 +169,7 @@ def gateway(remote: Remote, site: Site, key: str | None) -> Proxy | None:
     }
     ports = sorted({route.port for route in routes.values()})
     plan = partial(gateway_call, routes)
-    return Proxy(remote, site, key, layout.GATEWAY, ports, bool(site.tls), plan) if routes else None
+    return ProxyChecks(remote, site, key, layout.GATEWAY, ports, bool(site.tls), plan) if routes else None
 
 
 def key_hashes(remote: Remote, key: str | None) -> str:

@@ -6,14 +6,16 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
-from ocrfleet.core.accelerators import Hardware
-from ocrfleet.core.argv import flags_by_name
-from ocrfleet.core.artifacts import digest
-from ocrfleet.core.release import Release, changed_names
-from ocrfleet.onhost import gate, layout
+from ocrfleet.hardware.vendors import Hardware
+from ocrfleet.onhost import layout
 from ocrfleet.onhost.errors import HostError
-from ocrfleet.plan import pages
-from ocrfleet.plan.instances import SEARCH_PATHS, engine_command
+from ocrfleet.onhost.quality import gate
+from ocrfleet.plan.staging import pages
+from ocrfleet.plan.staging.instances import SEARCH_PATHS, engine_command
+from ocrfleet.release.contents import digest
+from ocrfleet.release.differences import changed_names
+from ocrfleet.release.model import Release
+from ocrfleet.site.argv import flags_by_name
 from ocrfleet.verification import units
 from ocrfleet.verification.check import Failure, Skip, refuse, require
 from ocrfleet.verification.remembered import remembered
@@ -21,7 +23,7 @@ from ocrfleet.verification.remote import Remote
 
 
 @dataclass
-class Replica:
+class ReplicaChecks:
     remote: Remote
     service: str
     device: int

@@ -10,13 +10,13 @@ from functools import partial
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from ocrfleet.core.artifacts import Blob, Edit, Runtime
-from ocrfleet.core.release import Release
-from ocrfleet.core.site import Service
-from ocrfleet.core.wheels import identify
-from ocrfleet.onhost.containers import RECORD
-from ocrfleet.onhost.patches import as_written
-from ocrfleet.onhost.store import blob_path
+from ocrfleet.onhost.build.patches import as_written
+from ocrfleet.onhost.serve.containers import RECORD
+from ocrfleet.onhost.transfer.store import blob_path
+from ocrfleet.release.contents import Blob, PinnedPatch, Runtime
+from ocrfleet.release.model import Release
+from ocrfleet.release.wheels import identify
+from ocrfleet.site.model import Service
 from ocrfleet.verification.check import Failure, Skip, refuse, require
 from ocrfleet.verification.remembered import remembered
 from ocrfleet.verification.trees import Tree
@@ -84,20 +84,20 @@ def whole_wheel(wheel: Blob, tree: RuntimeTree) -> str:
     return f"{wheel.name}, sha256 {wheel.sha256}"
 
 
-def cache_patch(edit: Edit, tree: RuntimeTree) -> str:
-    path = f"{tree.packages}/{edit.file}"
-    require(is_cached(tree.remote.text(path), edit.function or ""), f"{edit.function} in {path} has no lru_cache")
-    return f"{edit.function} is cached"
+def cache_patch(patch: PinnedPatch, tree: RuntimeTree) -> str:
+    path = f"{tree.packages}/{patch.file}"
+    require(is_cached(tree.remote.text(path), patch.function or ""), f"{patch.function} in {path} has no lru_cache")
+    return f"{patch.function} is cached"
 
 
-def diff_patch(edit: Edit, diff: Blob, last: bool, root: str, tree: RuntimeTree) -> str:
+def diff_patch(patch: PinnedPatch, diff: Blob, last: bool, root: str, tree: RuntimeTree) -> str:
     path = blob_path(root, diff.sha256)
     content = tree.remote.content(path) or b""
     require(hashlib.sha256(content).hexdigest() == diff.sha256, f"the pinned diff {path} is missing or changed")
-    git = ["git", "-C", tree.packages, "apply", "--reverse", "--check", f"-p{edit.strip}", "--whitespace=nowarn"]
+    git = ["git", "-C", tree.packages, "apply", "--reverse", "--check", f"-p{patch.strip}", "--whitespace=nowarn"]
     # Below someone's repository, git would skip every path and still succeed.
     command = ["env", f"GIT_CEILING_DIRECTORIES={tree.packages.rpartition('/')[0]}", *git]
-    command += [f"--include={glob}" for glob in edit.only]
+    command += [f"--include={glob}" for glob in patch.only]
     done = tree.remote.host.run(shlex.join(command), stdin=as_written(content))
     if done.succeeded:
         return f"it reverse-applies, sha256 {diff.sha256}"
@@ -135,9 +135,9 @@ def checks(
             yield "flash-attn", partial(whole_wheel, wheel)
         elif package_of(wheel) in nightly or version_of(wheel).is_devrelease:
             yield f"dev-wheel:{package_of(wheel)}", partial(whole_wheel, wheel)
-    for edit in runtime.edits:
-        if edit.diff:
-            yield f"patch:{edit.name}", partial(diff_patch, edit, edit.diff, edit is runtime.edits[-1], root)
+    for patch in runtime.patches:
+        if patch.diff:
+            yield f"patch:{patch.name}", partial(diff_patch, patch, patch.diff, patch is runtime.patches[-1], root)
         else:
-            yield f"patch:{edit.name}", partial(cache_patch, edit)
+            yield f"patch:{patch.name}", partial(cache_patch, patch)
     yield "runtime-files", partial(runtime_files, runtime)

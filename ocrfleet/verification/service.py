@@ -1,29 +1,32 @@
 """The checks of one service on one host."""
 
+import os
 import re
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
-from ocrfleet.core.accelerators import ACCELERATORS, Launch
-from ocrfleet.core.artifacts import Platform, Runtime, Weights
-from ocrfleet.core.placement import loopback_port
-from ocrfleet.core.release import Release, release_for
-from ocrfleet.core.site import Service, Site
-from ocrfleet.core.snapshot import Snapshot
-from ocrfleet.facts.addresses import address
+from ocrfleet.artifacts.private import hook_texts, secret_values
+from ocrfleet.hardware.placement import loopback_port
+from ocrfleet.hardware.vendors import ACCELERATORS, Launch
 from ocrfleet.onhost import layout
-from ocrfleet.onhost.trees import SEAL
-from ocrfleet.plan import cann
-from ocrfleet.plan.device_checks import check_holder, check_presence, chosen_devices
-from ocrfleet.plan.pipelines import upstream_of
-from ocrfleet.plan.preflight import Fit
+from ocrfleet.onhost.build.trees import SEAL
+from ocrfleet.plan.preflight.device_checks import check_holder, check_presence, chosen_devices
+from ocrfleet.plan.preflight.fit import Fit
+from ocrfleet.plan.staging import cann
+from ocrfleet.plan.staging.pipelines import upstream_of
+from ocrfleet.release import secrets
+from ocrfleet.release.contents import Platform, Runtime, Weights
+from ocrfleet.release.model import Release, release_for
+from ocrfleet.site.model import Service, Site
+from ocrfleet.ssh.addresses import address
+from ocrfleet.state.snapshot import Snapshot
 from ocrfleet.verification import engine_side, machine, proxies, runtime, torch_checks, trees, units
 from ocrfleet.verification.check import Check, Failure, Skip, raising, require
 from ocrfleet.verification.remembered import remembered
 from ocrfleet.verification.remote import Remote
-from ocrfleet.verification.replica import Replica
+from ocrfleet.verification.replica import ReplicaChecks
 
 T = TypeVar("T", bound=trees.Tree)
 Wanted = Callable[[Service, Platform], tuple[Runtime, Weights]]
@@ -34,7 +37,7 @@ class ServiceOnHost:
         self.remote, self.site, self.key = remote, site, key
         self.accelerator = ACCELERATORS[service.accelerator]
         self.machine = machine.read_machine(remote, self.accelerator)
-        self.service = service.on(self.machine.arch)
+        self.service = site.on_host(service, remote.name).on(self.machine.arch)
         self.hardware = self.accelerator.hardware(self.machine, [] if service.devices == "all" else service.devices)
         self.folder = layout.SERVICES / service.name
         self.names = remote.host.run("ls -- %s", str(self.folder)).stdout.splitlines()
@@ -42,7 +45,7 @@ class ServiceOnHost:
         settings = site.settings(remote.name)
         self.chosen = chosen_devices(service, settings.exclude_devices, self.hardware, self.deployed)
         self.waived = {*service.waive, *settings.waive}
-        self.replicas: list[Replica] = []
+        self.replicas: list[ReplicaChecks] = []
 
     @remembered
     def own_cann(self) -> list[str]:
@@ -111,14 +114,23 @@ class ServiceOnHost:
         settings = self.remote.host.run(f"cat /dev/null {files}").stdout
         return "docker" if '"container": "docker"' in settings else "podman"
 
-    def replica(self, number: int, release: Release, base: int) -> Replica:
+    def secrets(self) -> dict[str, str]:
+        """Whoever lacks their values can still verify all the rest."""
+        if all(map(os.environ.get, self.service.secrets.values())):
+            return secrets.hashes(self.service.name, secret_values(self.service))
+        found = self.remote.record(self.folder / f"{self.deployed[0]}/current/../release.json") if self.deployed else {}
+        return {name: found.get("secrets", {}).get(name, "") for name in self.service.secrets}
+
+    def replica(self, number: int, release: Release, base: int) -> ReplicaChecks:
         direct, device = release.direct_port, self.hardware.devices.get(number)
         port = loopback_port(base, number) if direct is None else direct + self.chosen.index(number)
         launch = self.accelerator.launch(self.machine, number, device) if device else Launch()
         env = launch.container_env if release.container else launch.env
-        return Replica(self.remote, self.service.name, number, release, port, self.hardware, env)
+        return ReplicaChecks(self.remote, self.service.name, number, release, port, self.hardware, env)
 
-    def replica_checks(self, replica: Replica, packages: Sequence[str]) -> Iterator[tuple[str, Callable[[], str]]]:
+    def replica_checks(
+        self, replica: ReplicaChecks, packages: Sequence[str]
+    ) -> Iterator[tuple[str, Callable[[], str]]]:
         yield "release", replica.wanted_release
         yield "launcher", replica.launcher
         yield "unit-enabled", partial(units.enabled, self.remote, replica.unit)
@@ -155,7 +167,9 @@ class ServiceOnHost:
         fit = Fit(service, self.remote.name, snapshot, self.hardware, self.chosen, base, [], list(drained))
         built, weights = wanted(service, fit.platform)
         vlm = upstream_of(service, site, partial(address, site))
-        release = release_for(service, built, weights, self.container_engine(), vlm)
+        release = release_for(
+            service, built, weights, self.container_engine(), vlm, self.secrets(), hook_texts(service)
+        )
         if cann.is_installed(site, fit):
             release = cann.using(release, cann.tree_name(fit))
         packages = list(map(runtime.package_of, built.wheels))

@@ -9,9 +9,9 @@ from unittest import mock
 
 import pytest
 
-from ocrfleet.core.errors import FleetError
-from ocrfleet.core.site import Site
-from ocrfleet.verification.check import Result
+from ocrfleet.errors import FleetError
+from ocrfleet.site.model import Site
+from ocrfleet.verification.check import CheckResult
 from ocrfleet.verification.examination import Examination
 from ocrfleet.verification.items import EXAMINATION
 
@@ -28,7 +28,7 @@ class Handover:
 
 def verify(
     site: Site, hosts: Sequence[str], services: Sequence[str], junit: Path | None, bundle: Path | None
-) -> list[Result]:
+) -> list[CheckResult]:
     folder = str(Path(__file__).parent)
     arguments = [folder, "-c", os.devnull, "--rootdir", folder, "--confcutdir", folder, "-p", "no:cacheprovider"]
     arguments += ["--capture=no", "--assert=plain", "-o", "junit_suite_name=ocrfleet"]

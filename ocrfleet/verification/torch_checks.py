@@ -9,7 +9,7 @@ from ocrfleet.onhost import layout
 from ocrfleet.verification.check import Failure, Skip, raising, require
 from ocrfleet.verification.engine_side import programs, run_as_engine
 from ocrfleet.verification.remote import script
-from ocrfleet.verification.replica import Replica
+from ocrfleet.verification.replica import ReplicaChecks
 
 # Packages with native code that must match torch and the driver.
 EXTENSIONS = {"torch-npu": "torch_npu", "flash-attn": "flash_attn"}
@@ -17,7 +17,7 @@ EXTENSIONS = {"torch-npu": "torch_npu", "flash-attn": "flash_attn"}
 TORCH_DEVICES = {"ascend": ("npu", "torch_npu"), "cuda": ("cuda", "torch"), "cpu": ("cpu", "torch")}
 
 
-def as_engine(replica: Replica, *arguments: str) -> dict[str, Any]:
+def as_engine(replica: ReplicaChecks, *arguments: str) -> dict[str, Any]:
     output = run_as_engine(replica, f"{programs(replica)}python3", "-B", "-c", script("accelerator"), *arguments)
     for line in output.splitlines():
         if line.startswith('{"python"'):
@@ -25,7 +25,7 @@ def as_engine(replica: Replica, *arguments: str) -> dict[str, Any]:
     raise Failure(f"the runtime's Python gave no report: {output[-300:]}")
 
 
-def python_runs(replica: Replica, wanted: str) -> str:
+def python_runs(replica: ReplicaChecks, wanted: str) -> str:
     version = as_engine(replica)["python"]
     # An image brings its own.
     require(
@@ -35,7 +35,7 @@ def python_runs(replica: Replica, wanted: str) -> str:
     return f"Python {version}"
 
 
-def require_torch(replica: Replica) -> None:
+def require_torch(replica: ReplicaChecks) -> None:
     """Nothing lists an image's packages beforehand, so it is asked."""
     if container := replica.release.container:
         enter = [container.engine, "exec", layout.container_name(replica.service, replica.device)]
@@ -44,12 +44,12 @@ def require_torch(replica: Replica) -> None:
             raise Skip("the image has no torch")
 
 
-def imports(replica: Replica, module: str) -> str:
+def imports(replica: ReplicaChecks, module: str) -> str:
     require_torch(replica)
     return f"{module} {as_engine(replica, '--import', module)[module]}"
 
 
-def multiplies(replica: Replica) -> str:
+def multiplies(replica: ReplicaChecks) -> str:
     kind, module = TORCH_DEVICES[replica.release.accelerator]
     require_torch(replica)
     found = as_engine(replica, "--import", module, "--device", kind)
@@ -58,7 +58,7 @@ def multiplies(replica: Replica) -> str:
 
 
 def checks(
-    replica: Replica, python: str, packages: Collection[str], first: bool
+    replica: ReplicaChecks, python: str, packages: Collection[str], first: bool
 ) -> Iterator[tuple[str, Callable[[], str]]]:
     """Imports take many seconds and depend on no card, so only a host's `first` replica has them."""
     skip = None if "torch" in packages else raising(Skip("the runtime's wanted packages have no torch"))

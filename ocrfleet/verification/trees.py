@@ -4,8 +4,8 @@ import stat
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ocrfleet.core.artifacts import Weights
-from ocrfleet.onhost.trees import SEAL
+from ocrfleet.onhost.build.trees import SEAL
+from ocrfleet.release.contents import Weights
 from ocrfleet.verification.check import refuse, require
 from ocrfleet.verification.remembered import remembered
 from ocrfleet.verification.remote import Remote
@@ -43,9 +43,13 @@ class Tree:
     @remembered
     def contents(self) -> dict[str, str]:
         """Each file's sha256, and each link's target."""
-        lines = self.find("-type", "f", "-exec", "sha256sum", "--zero", "--", "{}", "+")
-        hashes = {line[66:].removeprefix(f"{self.path}/"): line[:64] for line in lines}
+        hashes = self.hashes("-type")
         return {name: hashes.get(name, target) for name, (_, target) in self.entries.items()}
+
+    def hashes(self, test: str) -> dict[str, str]:
+        """`test` is find's -type, or its -xtype to follow links."""
+        lines = self.find(test, "f", "-exec", "sha256sum", "--zero", "--", "{}", "+")
+        return {line[66:].removeprefix(f"{self.path}/"): line[:64] for line in lines}
 
     def unsealed(self) -> Iterator[str]:
         """How the files differ from those that were sealed."""
@@ -61,5 +65,6 @@ class Tree:
 
 
 def weight_hashes(weights: Weights, tree: Tree) -> str:
-    refuse(differences(tree.path, {file.name: file.sha256 for file in weights.files}, tree.contents))
+    found = tree.hashes("-xtype") if weights.host_path else tree.contents
+    refuse(differences(tree.path, {file.name: file.sha256 for file in weights.files}, found))
     return f"{len(weights.files)} files match their pins"

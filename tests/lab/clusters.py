@@ -10,10 +10,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ocrfleet.bundle import Sources
-from ocrfleet.config import load_site
-from ocrfleet.core.artifacts import Platform
-from ocrfleet.onhost.conda import INSTALLER, unpack_installer
+from ocrfleet.artifacts import Sources
+from ocrfleet.onhost.build.conda import INSTALLER, unpack_installer
+from ocrfleet.release.contents import Platform
+from ocrfleet.sitefile import load_site
 from tests.lab.harness import eventually
 
 CLONE_NEWNET = 0x40000000

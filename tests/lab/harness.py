@@ -20,12 +20,12 @@ import yaml
 from PIL import Image, ImageDraw, ImageFont
 from pyinfra.connectors.sshuserclient.client import get_ssh_config
 
-from ocrfleet.config import load_fleet
-from ocrfleet.core import status
-from ocrfleet.facts.installations import read_installations
 from ocrfleet.lab import lifecycle
 from ocrfleet.lab.fleet import Lab
 from ocrfleet.lab.image import DEBIAN
+from ocrfleet.sitefile import load_fleet
+from ocrfleet.ssh.installations import read_installations
+from ocrfleet.state import status
 
 REPO = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent

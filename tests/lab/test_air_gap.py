@@ -8,9 +8,9 @@ import subprocess
 import pytest
 import yaml
 
-from ocrfleet.config import load_site
 from ocrfleet.lab.identity import KEY, KNOWN_HOSTS
 from ocrfleet.lab.system import NAME, STATE
+from ocrfleet.sitefile import load_site
 from tests.lab.clusters import micromamba
 from tests.lab.harness import chat_body, picture, running_lab, send, unpacked_program
 

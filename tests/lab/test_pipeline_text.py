@@ -18,7 +18,7 @@ from PIL import Image, ImageDraw
 from ocrfleet.filtering.blocks import ABORTED, CUT_OFF, EMPTY, LOOPING
 from ocrfleet.lab.layout_model import write_layout_model
 from ocrfleet.plan.render import shipped
-from ocrfleet.reading.replies import layout_reading
+from ocrfleet.reading.asking.replies import layout_reading
 from tests.lab.harness import eventually
 from tests.unit.filtering.conftest import OWN_KEY, instance_files
 from tests.unit.onhost.rig import free_port

@@ -160,7 +160,7 @@ def test_an_interrupted_staging_is_finished_by_the_next_run(site):
     with site.edit("atlas") as service:
         service["patches"]["fia-4in1"] = None
     process = site.start("pyinfra", "-y", "inventories/atlas.py", "deploy.py")
-    next(line for line in process.stderr if "installing 3 wheels" in line)
+    next(line for line in process.stderr if ": install torch_npu" in line)
     process.send_signal(signal.SIGINT)
     assert "Interrupted" in process.communicate(timeout=30)[1]
     assert process.returncode == 130

@@ -2,11 +2,11 @@
 
 import pytest
 
-from ocrfleet.config import load_site
 from ocrfleet.diagnosis import diagnose
 from ocrfleet.lab.engines import add_granite_docling
-from ocrfleet.onhost.scoring import plain
-from ocrfleet.plan import pages
+from ocrfleet.onhost.quality.scoring import plain
+from ocrfleet.plan.staging import pages
+from ocrfleet.sitefile import load_site
 from tests.lab.harness import running_lab
 
 # Not one of the gate's.

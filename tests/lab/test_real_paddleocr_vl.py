@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from ocrfleet.config.recipes import load_recipe
 from ocrfleet.lab.engines import add_dummy_paddleocr_vl
 from ocrfleet.lab.services import add_service
+from ocrfleet.sitefile.recipes import load_recipe
 from tests.lab.filtered import assert_closed, assert_filtered
 from tests.lab.harness import chat_body, picture, running_lab, send
 

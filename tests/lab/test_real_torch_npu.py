@@ -7,13 +7,13 @@ import sys
 
 import pytest
 
-from ocrfleet.bundle import Sources
-from ocrfleet.config import load_recipe
-from ocrfleet.core.artifacts import Platform
-from ocrfleet.core.site import Service, Site
-from ocrfleet.core.wheels import identify
+from ocrfleet.artifacts import Sources
 from ocrfleet.lab.cann_stubs import build_stubs
 from ocrfleet.lab.system import architecture, run, say
+from ocrfleet.release.contents import Platform
+from ocrfleet.release.wheels import identify
+from ocrfleet.site.model import Service, Site
+from ocrfleet.sitefile import load_recipe
 from tests.lab.harness import running_lab
 
 # With NVIDIA's libraries, to which the index's torch for x86_64 is linked.

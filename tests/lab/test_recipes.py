@@ -12,10 +12,10 @@ from urllib.parse import urlsplit
 import pytest
 from PIL import Image
 
-from ocrfleet.config.recipes import load_recipe, shipped_recipes
 from ocrfleet.lab import layers, patch
 from ocrfleet.lab.services import add_service
-from ocrfleet.plan import pages
+from ocrfleet.plan.staging import pages
+from ocrfleet.sitefile.recipes import load_recipe, shipped_recipes
 from tests.lab.harness import running_lab, send
 from tests.lab.scans import assert_reads_documents
 

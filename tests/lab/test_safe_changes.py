@@ -82,7 +82,7 @@ def test_a_configuration_that_breaks_the_path_is_put_back(site):
     script = """
 import json, sys
 sys.path.insert(0, "/opt/ocrfleet/agent/current.pyz")
-from onhost import path, proxy
+from onhost.serve import path, proxy
 details = proxy.record("gateway")
 config = proxy.config_file("gateway").read_text()
 bad = config.replace("    default_backend", "    http-request deny deny_status 502\\n    default_backend")

@@ -5,24 +5,26 @@ import json
 
 import yaml
 
-from ocrfleet.config import load_site
-from ocrfleet.core.artifacts import Blob, Runtime, Weights
-from ocrfleet.core.images import chosen_image
-from ocrfleet.core.keys import KeySet, key_hash
-from ocrfleet.core.ledger import Ledger
-from ocrfleet.core.release import Release
-from ocrfleet.core.snapshot import File, InstalledService, Machine, Output, Owner, Proxy, Replica, Snapshot
-from ocrfleet.facts.program import agent_archive
+from ocrfleet.artifacts.private import hook_texts, secret_values
 from ocrfleet.lab.standins import npu_smi
 from ocrfleet.onhost.files import sha256
 from ocrfleet.plan.deploy import DeployPlanner
 from ocrfleet.plan.model import Checkout, Phase, Survey
 from ocrfleet.plan.outcome import judge
-from ocrfleet.plan.ownership import find_strangers, taking_over
-from ocrfleet.plan.proxies import Certificate, Member, stored_routes
+from ocrfleet.plan.preflight.ownership import find_strangers, taking_over
 from ocrfleet.plan.remove import plan_removal
-from ocrfleet.plan.rollback import plan_rollback
+from ocrfleet.plan.rollback.planner import plan_rollback
+from ocrfleet.plan.traffic.proxies import Certificate, Member, stored_routes
+from ocrfleet.release.contents import Blob, Runtime, Weights
+from ocrfleet.release.model import Release
+from ocrfleet.site.images import chosen_image
+from ocrfleet.sitefile import load_site
+from ocrfleet.ssh.program import agent_archive
+from ocrfleet.state.keys import KeySet, key_hash
+from ocrfleet.state.ledger import Ledger
+from ocrfleet.state.snapshot import FoundFile, InstalledService, Machine, Owner, Proxy, Replica, Snapshot, ToolOutput
 
+UNSEEN = ("prune.collect", "images.try_out", "runtime.create", "runtime.install", "runtime.patch")
 KEYS = KeySet().adding("a key", "2026-01-01")
 NPU = {"name": "910B3", "health": "OK", "used_mib": 3400, "total_mib": 65536, "pids": []}
 GPU = {"name": "NVIDIA L40S", "used_mib": 0, "total_mib": 46068, "capability": "8.9", "mig": "Disabled", "pids": []}
@@ -55,7 +57,7 @@ def host(**changes):
 
 
 def printed(text, status=0):
-    return Output(status=status, output=text)
+    return ToolOutput(status=status, output=text)
 
 
 def atlas(
@@ -79,7 +81,7 @@ def atlas(
         "nnal": nnal and f"    Ascend-cann-atb : {nnal}\n",
         "nnal-env": nnal,
     }
-    files = {name: text and File(path=f"/usr/local/Ascend/{name}", text=text) for name, text in texts.items()}
+    files = {name: text and FoundFile(path=f"/usr/local/Ascend/{name}", text=text) for name, text in texts.items()}
     return host(**{"arch": "aarch64", "commands": outputs | (commands or {}), "files": files} | changes)
 
 
@@ -104,11 +106,14 @@ class Artifacts:
         wheels = [blob(f"{name}-{version}-py3-none-{platform.arch}.whl") for name, version in versions.items()]
         if service.image:
             image = f"{chosen_image(service, platform.chip).rpartition(':')[0]}@sha256:{sha256(str(platform.chip))}"
-            return Runtime(python=platform.python, wheels=[], edits=[], image=image)
-        return Runtime(python=platform.python, wheels=wheels, edits=[])
+            return Runtime(python=platform.python, wheels=[], patches=[], image=image)
+        return Runtime(python=platform.python, wheels=wheels, patches=[])
 
     def weights(self, service):
-        return Weights(files=[blob(f"{service.weights.modelscope}-{service.weights.revision}.safetensors")])
+        file = blob(f"{service.weights.modelscope}-{service.weights.revision}.safetensors")
+        return Weights(files=[file], host_path=service.weights.host_path)
+
+    secrets, hooks = staticmethod(secret_values), staticmethod(hook_texts)
 
     def installer(self, platform):
         return blob("uv.whl")
@@ -217,12 +222,12 @@ class FakeFleet:
                     for move in rollout.moves.values():
                         self._switch(rollout.service, move)
                     for name, call in rollout.commits.items() if commit else ():
-                        self._call(name, call.verb, **call.arguments)
+                        self._call(name, verb_of(call), **call.arguments)
                 if not commit:
                     break
             for name in self.hosts:
                 for call in plan.calls.get((name, phase), []):
-                    self._call(name, call.verb, **call.arguments)
+                    self._call(name, verb_of(call), **call.arguments)
         return plan
 
     def _switch(self, service, move):
@@ -243,7 +248,7 @@ class FakeFleet:
             case "base.prepare":
                 found.root, found.python, found.epoch = given["root"], given["python"], 1
                 found.agent = sha256(agent_archive())
-            case "runtime.build" | "images.build" | "weights.place" | "cann.install":
+            case "runtime.seal" | "images.build" | "weights.place" | "weights.link" | "cann.install":
                 found.trees[given["path"]] = None
             case "flags.ask":
                 assert (
@@ -288,7 +293,7 @@ class FakeFleet:
             case "os_packages.install" | "os_packages.install_files":
                 found.machine.tools |= {name: f"/usr/bin/{name}" for name in given["names"] if name == "podman"}
             case _:
-                assert verb in ("prune.collect", "images.try_out"), f"the fake fleet cannot do {verb}"
+                assert verb in UNSEEN, f"the fake fleet cannot do {verb}"
 
     def _stage(self, installed, given):
         installed.base_port = given["settings"]["base_port"]
@@ -302,9 +307,14 @@ class FakeFleet:
                 installed.releases[release.id] = release
 
 
+def verb_of(call):
+    """Such as proxy.install."""
+    return f"{call.function.__module__.rpartition('.')[2]}.{call.function.__name__}"
+
+
 def calls(plan, verb, where=None):
     chosen = (each for (name, _), each in plan.calls.items() if where in (None, name))
-    return [call for each in chosen for call in each if call.verb == verb]
+    return [call for each in chosen for call in each if verb_of(call) == verb]
 
 
 def moves(plan):

@@ -19,27 +19,31 @@ from unittest import mock
 from hypothesis import HealthCheck, given, note, seed, settings
 from hypothesis import strategies as st
 
-from ocrfleet.bundle.own_lock import read_own
-from ocrfleet.bundle.pins import Pins
-from ocrfleet.bundle.progress import Progress
-from ocrfleet.bundle.tar.reader import Bundle
-from ocrfleet.config import load_recipe, load_site
-from ocrfleet.config.recipes import SHIPPED
-from ocrfleet.core import hostnames, npu_smi, nvidia_smi
-from ocrfleet.core.argv import serve_flags
-from ocrfleet.core.engines import command
-from ocrfleet.core.errors import FleetError
-from ocrfleet.core.images import pull_source
-from ocrfleet.core.release import Launchable, Upstream
-from ocrfleet.core.saved_output import read_saved
-from ocrfleet.core.ssh import parse_jump
-from ocrfleet.core.versions import is_older
-from ocrfleet.core.wheels import major_minor
+from ocrfleet.artifacts.bundle.reader import Bundle
+from ocrfleet.artifacts.fetch.progress import Progress
+from ocrfleet.artifacts.lock.own_lock import read_own
+from ocrfleet.artifacts.lock.pins import Pins
 from ocrfleet.diagnosis import diagnose, redact
 from ocrfleet.diagnosis.reading import telling_lines
 from ocrfleet.diagnosis.rulebook import rules
-from ocrfleet.onhost import distribution, firewall, os_packages, system
+from ocrfleet.errors import FleetError
+from ocrfleet.hardware import npu_smi, nvidia_smi
+from ocrfleet.hardware.saved_output import read_saved
+from ocrfleet.hardware.versions import is_older
+from ocrfleet.onhost import system
+from ocrfleet.onhost.build import os_packages
+from ocrfleet.onhost.probe import distribution
+from ocrfleet.onhost.serve import firewall
+from ocrfleet.release.engines import command
+from ocrfleet.release.model import Launchable, Upstream
+from ocrfleet.release.wheels import major_minor
 from ocrfleet.rollout.golden_pages import expected_texts
+from ocrfleet.site import hostnames
+from ocrfleet.site.argv import serve_flags
+from ocrfleet.site.images import pull_source
+from ocrfleet.site.ssh import parse_jump
+from ocrfleet.sitefile import load_recipe, load_site
+from ocrfleet.sitefile.recipes import SHIPPED
 from tests.unit.fake_fleet import atlas, cuda
 from tests.unit.onhost.test_firewall import UFW, ZONE
 from tests.unit.onhost.test_os_packages import TRANSACTION

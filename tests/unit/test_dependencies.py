@@ -1,4 +1,4 @@
-"""We use a few private names of pyinfra and paramiko, so their versions are capped, and those names must exist."""
+"""We subclass pyinfra and paramiko, so their versions are capped, and what we rely on must exist."""
 
 import ast
 import importlib
@@ -10,9 +10,9 @@ import paramiko
 import pytest
 from packaging.requirements import Requirement
 from paramiko.agent import AgentSSH
-from pyinfra.connectors.sshuserclient import SSHClient
 
-from ocrfleet.bundle.packing.own_wheel import dependencies
+from ocrfleet.artifacts.bundle.own_wheel import dependencies
+from ocrfleet.rollout.connector import LoggedInClient
 
 PACKAGE = Path(__file__).parents[2] / "ocrfleet"
 REQUIRED = {each.name: each.specifier for each in map(Requirement, dependencies())}
@@ -35,7 +35,8 @@ def test_a_fresh_install_cannot_take_the_next_breaking_release(name, next_releas
 
 def test_every_name_that_we_import_from_them_exists():
     names = imported_from(tuple(name.replace("-", "_") for name in CAPS))
-    assert ("pyinfra.connectors.ssh_util", "_patch_paramiko_sk_key_support") in names
+    assert ("pyinfra.connectors.ssh", "SSHConnector") in names
+    assert not [each for each in names if each[1].startswith("_") or "._" in each[0]]
     for module, name in names:
         assert hasattr(importlib.import_module(module), name) or importlib.util.find_spec(f"{module}.{name}")
 
@@ -50,6 +51,4 @@ def test_a_channel_sends_through_the_method_that_we_wrap():
 
 
 def test_pyinfras_client_takes_a_transport_of_ours():
-    client, transport = SSHClient(), object()
-    client._transport = transport
-    assert client.get_transport() is transport
+    assert LoggedInClient(transport := object()).get_transport() is transport

@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from ocrfleet.core.errors import FleetError
+from ocrfleet.errors import FleetError
 from tests.unit.fuzzing import HEAD, SITE, TARGETS, fuzz, watchdog
 
 

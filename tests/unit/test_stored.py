@@ -8,16 +8,20 @@ from pathlib import Path
 
 import pytest
 
-from ocrfleet.bundle.own_lock import read_own
-from ocrfleet.bundle.pins import Pins
-from ocrfleet.config import load_fleet
-from ocrfleet.core.errors import InputError
-from ocrfleet.core.snapshot import Snapshot
-from ocrfleet.onhost import audit, files, haproxy, identity, layout, machine, path, probe, records, trees, units
+from ocrfleet.artifacts.lock.own_lock import read_own
+from ocrfleet.artifacts.lock.pins import Pins
+from ocrfleet.errors import InputError
+from ocrfleet.onhost import audit, files, identity, layout, records
+from ocrfleet.onhost.build import trees
 from ocrfleet.onhost.errors import HostError
 from ocrfleet.onhost.layout import HOST_FORMAT
+from ocrfleet.onhost.probe import machine
+from ocrfleet.onhost.probe import survey as probe
+from ocrfleet.onhost.serve import haproxy, path, units
 from ocrfleet.plan.model import Survey
-from ocrfleet.plan.rollback import plan_rollback, previous_setting
+from ocrfleet.plan.rollback.planner import plan_rollback, previous_setting
+from ocrfleet.sitefile import load_fleet
+from ocrfleet.state.snapshot import Snapshot
 
 STORED = Path(__file__).parents[1] / "stored/v1"
 ROOT, STATE = "/opt/ocrfleet", "/var/lib/ocrfleet"

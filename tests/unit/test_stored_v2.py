@@ -3,11 +3,11 @@
 import json
 from pathlib import Path
 
-from ocrfleet.core.ledger import Ledger
-from ocrfleet.core.release import Release
-from ocrfleet.core.snapshot import Installation
 from ocrfleet.onhost import records
-from ocrfleet.plan.proxies import Route
+from ocrfleet.plan.traffic.proxies import Route
+from ocrfleet.release.model import Release
+from ocrfleet.state.ledger import Ledger
+from ocrfleet.state.snapshot import Installation
 
 SAMPLES = json.loads((Path(__file__).parents[1] / "stored/v2/records.json").read_bytes())
 STATE = "/var/lib/ocrfleet"

@@ -4,7 +4,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from ocrfleet.core.errors import FleetError
+from ocrfleet.errors import FleetError
 from ocrfleet.lab import identity, network
 from ocrfleet.lab.fleet import Lab
 from ocrfleet.lab.hardware import install_hardware

@@ -10,7 +10,7 @@ import time
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from ocrfleet.core.keys import key_hash, key_id
+from ocrfleet.state.keys import key_hash, key_id
 from tests.lab.harness import Load, chat_body, eventually
 
 CLIENTS, CONNECT_SECONDS, PATIENCE_SECONDS = 4, 3, 75

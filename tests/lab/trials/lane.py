@@ -9,9 +9,9 @@ import time
 
 import yaml
 
-from ocrfleet.core.recipe import Gate
 from ocrfleet.lab.system import STATE
-from ocrfleet.plan import pages
+from ocrfleet.plan.staging import pages
+from ocrfleet.site.recipe import Gate
 from tests.lab.harness import Load, Site, chat_body
 from tests.lab.trials.clients import Clients, NoAnswerError, post
 

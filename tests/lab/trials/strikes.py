@@ -6,8 +6,8 @@ import json
 import re
 import time
 
-from ocrfleet.core import status
 from ocrfleet.onhost.lease import SILENT_SECONDS
+from ocrfleet.state import status
 from tests.lab.harness import eventually
 from tests.lab.trials.faults import corrupt_file, cut_link, freeze_link, kill_engine, silence_host
 from tests.lab.trials.lane import SERVICE

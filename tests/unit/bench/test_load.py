@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ocrfleet.bench.workload import Pages, path_of
-from ocrfleet.config import load_recipe
-from ocrfleet.core.site import Service
-from ocrfleet.onhost import load, measuring
-from ocrfleet.onhost.load import CUT_OFF, ERROR, LOOP, READ, Reply, Request
+from ocrfleet.onhost.quality import load, measuring
+from ocrfleet.onhost.quality.load import CUT_OFF, ERROR, LOOP, READ, Reply, Request
+from ocrfleet.site.model import Service
+from ocrfleet.sitefile import load_recipe
 
 
 def steady(clients, latency, until, outcomes=(READ,)):
@@ -51,7 +51,7 @@ def test_a_step_has_all_its_clients_in_flight_and_covers_its_window():
             together.wait(30)
         return Reply(READ, "")
 
-    step = load.Step(read, 4, 0.02, lambda: False)
+    step = load.Tally(read, 4, 0.02, lambda: False)
     assert step.run()["requests"] >= 4
     assert sum(each.ended >= step.opened + 0.02 for each in step.requests) >= 4
 

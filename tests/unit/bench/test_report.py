@@ -7,9 +7,9 @@ from html.parser import HTMLParser
 import pytest
 
 from ocrfleet.bench import judging, plots, report, summary
-from ocrfleet.bench.results import FleetSeries, ReplicaSeries, Result, ServiceResult, Trials, TrialSeries
-from ocrfleet.config import load_site
-from ocrfleet.core.errors import InputError
+from ocrfleet.bench.results import BenchResult, FleetSeries, ReplicaSeries, ServiceResult, Trials, TrialSeries
+from ocrfleet.errors import InputError
+from ocrfleet.sitefile import load_site
 
 HOSTILE = '</pre></svg><script>alert(1)</script><img src=x onerror=alert(2)> {{ 7*7 }} &amp; " 发票 \x1b[2J'
 
@@ -83,7 +83,9 @@ def test_the_vendors_figure_is_only_beside_its_own_model_and_hardware(tmp_path):
 
 
 def result_of(*services, text="the built-in page"):
-    return Result(began="2026-01-01", concurrency=[1, 4, 16, 64], seconds=20, pages=[text], services=list(services))
+    return BenchResult(
+        began="2026-01-01", concurrency=[1, 4, 16, 64], seconds=20, pages=[text], services=list(services)
+    )
 
 
 class Parsed(HTMLParser):

@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 
 from ocrfleet.bench.settings import site_lines, split_values, variants_of
 from ocrfleet.bench.workload import levels_of
-from ocrfleet.config import load_site
-from ocrfleet.core.errors import FleetError, InputError
-from ocrfleet.onhost import files, pool, records, replica
+from ocrfleet.errors import FleetError, InputError
+from ocrfleet.onhost import files, records
+from ocrfleet.onhost.serve import pool, replica
 from ocrfleet.plan.trials import choose_replica, stage_trial
+from ocrfleet.sitefile import load_site
 from tests.unit import fake_fleet
 
 
@@ -127,7 +128,7 @@ def test_a_trial_stays_out_of_the_pool_and_its_drain_ends_with_it(tmp_path, monk
     for module, name in ((files, "RUN"), (replica, "RUN"), (replica, "SERVICES")):
         monkeypatch.setattr(module, name, tmp_path)
     monkeypatch.setattr(pool, "apply", lambda each: None)
-    each = replica.Replica("ocr", 0)
+    each = replica.LocalReplica("ocr", 0)
 
     def stage_after_gate(release):
         pool.move(each, replica.QUEUED, instance=f"/releases/ocr/{release}/0-a")

@@ -2,8 +2,9 @@
 
 import pytest
 
-from ocrfleet.onhost import engine_keys, files
+from ocrfleet.onhost import files
 from ocrfleet.onhost.files import sha256
+from ocrfleet.onhost.serve import engine_keys
 from tests.unit.filtering.samples import chat, text
 
 BODY, MODEL = chat(text("OCR:")), "PaddleOCR-VL-0.9B"

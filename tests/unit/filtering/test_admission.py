@@ -9,8 +9,10 @@ from types import SimpleNamespace
 import pytest
 
 from ocrfleet.lab.standins import api, asgi
-from ocrfleet.onhost import base, gate, hooks, measuring
+from ocrfleet.onhost.build import base
 from ocrfleet.onhost.errors import HostError
+from ocrfleet.onhost.quality import gate, measuring
+from ocrfleet.onhost.serve import hooks
 
 
 @pytest.fixture

@@ -8,10 +8,10 @@ import pytest
 import yaml
 from PIL import Image
 
-from ocrfleet.core.engines import pipeline_config
-from ocrfleet.core.release import Release
 from ocrfleet.filtering.blocks import ABORTED, CUT_OFF, EMPTY, LOOPING, mark_blocks, marked_reply, settle_repeats
-from ocrfleet.reading.judging import judge
+from ocrfleet.reading.asking.judging import judge
+from ocrfleet.release.engines import pipeline_config
+from ocrfleet.release.model import Release
 from tests.unit.fake_fleet import FakeFleet, cuda, service
 
 FORM = "Name: ______\n" * 40

@@ -11,11 +11,12 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ocrfleet.core.memory import pipeline_cap
-from ocrfleet.core.release import Release, differences
 from ocrfleet.filtering import shipping
-from ocrfleet.plan.rollback import previous_setting
-from ocrfleet.plan.staging import release_file
+from ocrfleet.plan.rollback.planner import previous_setting
+from ocrfleet.plan.staging.calls import release_file
+from ocrfleet.plan.staging.memory import pipeline_cap
+from ocrfleet.release.differences import differences
+from ocrfleet.release.model import Release
 from tests.unit.fake_fleet import FakeFleet, cuda, service
 
 GIB = 1 << 30

@@ -9,9 +9,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ocrfleet.bench.workload import body_of
-from ocrfleet.config import load_site
-from ocrfleet.onhost import gate
+from ocrfleet.onhost.quality import gate
 from ocrfleet.reading.pages import Page
+from ocrfleet.sitefile import load_site
 from tests.unit.fake_fleet import FakeFleet, service
 from tests.unit.filtering.samples import DATA, chat, harmful, image, of_clients, text
 

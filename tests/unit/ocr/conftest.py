@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from ocrfleet.ocr import discovery
-from ocrfleet.reading import pool
+from ocrfleet.reading.asking import pool
 from tests.unit.ocr.stand_in import StandIn
 
 

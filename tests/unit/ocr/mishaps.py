@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from ocrfleet.reading.drawing import draw as sound
+from ocrfleet.reading.drawing.files import draw as sound
 
 
 def draw(file, number):

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.errors import FleetError, InputError
 from ocrfleet.ocr import read_documents
-from ocrfleet.reading import pool
+from ocrfleet.reading.asking import pool
 from tests.unit.ocr.stand_in import chat, refusal, texts, write
 
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from ocrfleet.config import load_site
-from ocrfleet.core.errors import FleetError, InputError
-from ocrfleet.core.snapshot import Installation
+from ocrfleet.errors import FleetError, InputError
 from ocrfleet.ocr import discovery, read_documents
 from ocrfleet.ocr.choosing import choose
 from ocrfleet.ocr.discovery import choose_services, discover
+from ocrfleet.sitefile import load_site
+from ocrfleet.state.snapshot import Installation
 from tests.unit.ocr.stand_in import chat, refusal, write
 
 MODEL = "PaddleOCR-VL-0.9B"

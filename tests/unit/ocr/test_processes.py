@@ -10,12 +10,13 @@ from pathlib import Path
 
 import pytest
 
-from ocrfleet.core.recipe import Ask
 from ocrfleet.ocr import read_documents
-from ocrfleet.ocr.worker import Order
-from ocrfleet.reading import drawing, processes, reader
-from ocrfleet.reading.endpoint import Endpoint
+from ocrfleet.ocr.worker import Briefing
+from ocrfleet.reading import reader
+from ocrfleet.reading.asking.endpoint import Endpoint
+from ocrfleet.reading.drawing import processes
 from ocrfleet.reading.pages import Rendering
+from ocrfleet.site.recipe import Ask
 from tests.unit.ocr import mishaps
 from tests.unit.ocr.stand_in import chat, pages, texts, write
 
@@ -26,7 +27,7 @@ def children():
 
 def test_a_file_that_crashes_or_hangs_costs_that_file_alone(server, monkeypatch):
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
-    monkeypatch.setattr(drawing, "draw", mishaps.draw)
+    monkeypatch.setattr(reader, "draw", mishaps.draw)
     monkeypatch.setattr(processes, "CPU_SECONDS", 0.7)
     for name, count in {"crashes": 40, "hangs": 1, "once": 2, "sound": 20, "third": 4}.items():
         write(Path(f"in/{name}.tif"), *range(1, count + 1))
@@ -57,7 +58,7 @@ def test_bytes_become_text_and_drawing_stays_just_ahead(server, monkeypatch, mos
     monkeypatch.setattr(reader, "MOST_BYTES", most_bytes)
     first, *rest = pages(*range(60))
     first.save(upload := io.BytesIO(), "TIFF", save_all=True, append_images=rest)
-    pool = Order({Endpoint(server.url, "any"): 1}, Ask(), "", 60, 60).pool(threading.Event())
+    pool = Briefing({Endpoint(server.url, "any"): 1}, Ask(), "", 60, 60).pool(threading.Event())
     done, ahead = queue.Queue(), []
 
     def numbers():

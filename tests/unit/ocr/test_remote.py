@@ -9,8 +9,8 @@ import fsspec
 import pytest
 
 from ocrfleet.ocr import FleetError, InputError, mirror, read_documents
-from ocrfleet.reading.finding import find
-from ocrfleet.reading.remote import shown
+from ocrfleet.reading.inputs.finding import find
+from ocrfleet.reading.inputs.remote import shown
 from tests.unit.ocr.stand_in import chat, refusal, texts, write
 
 OUT = "memory://bucket/text"

@@ -6,9 +6,9 @@ from urllib.parse import unquote
 import pytest
 from PIL import Image
 
-from ocrfleet.core.errors import FleetError, InputError
+from ocrfleet.errors import FleetError, InputError
 from ocrfleet.ocr import read_documents
-from ocrfleet.reading.client import Endpoint
+from ocrfleet.reading.asking.client import Endpoint
 from tests.unit.ocr.stand_in import chat, refusal, write
 
 

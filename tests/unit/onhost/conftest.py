@@ -4,7 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from ocrfleet.onhost import audit, base, examining, files, haproxy, proxy, prune, records, replica, system
+from ocrfleet.onhost import audit, files, records, system
+from ocrfleet.onhost.build import base, prune
+from ocrfleet.onhost.quality import examining
+from ocrfleet.onhost.serve import haproxy, proxy, replica
 from tests.unit.onhost.rig import Rig
 
 

@@ -12,11 +12,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 
-from ocrfleet.core.keys import KeySet
-from ocrfleet.onhost import haproxy, layout, pool, proxy, records, system
-from ocrfleet.onhost.replica import IN, Replica
-from ocrfleet.plan.proxies import Member
+from ocrfleet.onhost import layout, records, system
+from ocrfleet.onhost.serve import haproxy, pool, proxy
+from ocrfleet.onhost.serve.replica import IN, LocalReplica
 from ocrfleet.plan.render import render
+from ocrfleet.plan.traffic.proxies import Member
+from ocrfleet.state.keys import KeySet
 
 CHAT, PARSE = "/v1/chat/completions", "/layout-parsing"
 KEYS = KeySet().adding("right", "")
@@ -97,7 +98,7 @@ class Rig:
 
     def replica(self, service="ocr", device=0, **more):
         """One that has passed the gate, and its engine."""
-        engine, each, release = self.engine(), Replica(service, device), self.folder / "releases" / service
+        engine, each, release = self.engine(), LocalReplica(service, device), self.folder / "releases" / service
         gate = {"mode": "enforce", "timeout": 20, "prompt": "", "max_tokens": 9, "max_error": 0.1}
         where = {"port": engine.server_port, "direct": False}
         settings = {**where, "runtime": "r", "weights": "w", "model": "m", **more, "gate": gate | more.get("gate", {})}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from ocrfleet.onhost import store
+from ocrfleet.onhost.transfer import store
 
 REPO = Path(__file__).parents[3]
 
@@ -38,9 +38,9 @@ def test_a_cpu_build_takes_the_place_of_the_images_gpu_build(tmp_path):
     wheels = [wheel(tmp_path, "paddlepaddle", {"paddle/__init__.py": "cpu"}), wheel(tmp_path, "plain", {})]
     for path in wheels:
         path.rename(store.blob_path(tmp_path, path.stem))
-    job = {"installer": "uv", "wheels": [{"name": path.name, "sha256": path.stem} for path in wheels], "edits": []}
+    job = {"installer": "uv", "wheels": [{"name": path.name, "sha256": path.stem} for path in wheels], "patches": []}
     (tmp_path / "job.json").write_text(json.dumps(job))
-    inside = "import sys; from ocrfleet.onhost import images; images.inside(*sys.argv[1:])"
+    inside = "import sys; from ocrfleet.onhost.build import images; images.inside(*sys.argv[1:])"
     subprocess.run([python, "-c", inside, tmp_path, tmp_path / "job.json"], cwd=REPO, check=True)
 
     (packages,) = tmp_path.glob("image/lib/*/site-packages")

@@ -2,7 +2,9 @@
 
 import pytest
 
-from ocrfleet.onhost import firewall, machine, system
+from ocrfleet.onhost import system
+from ocrfleet.onhost.probe import machine
+from ocrfleet.onhost.serve import firewall
 
 ZONE = """work (active)
   target: default

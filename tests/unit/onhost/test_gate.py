@@ -7,10 +7,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from ocrfleet.core.recipe import Gate
-from ocrfleet.onhost import gate, journal, scoring
 from ocrfleet.onhost.errors import HostError
-from ocrfleet.plan.pages import CHINESE, TEXTS
+from ocrfleet.onhost.probe import journal
+from ocrfleet.onhost.quality import gate, scoring
+from ocrfleet.plan.staging.pages import CHINESE, TEXTS
+from ocrfleet.site.recipe import Gate
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from ocrfleet.core.site import Golden
-from ocrfleet.onhost import golden
+from ocrfleet.onhost.quality import golden
+from ocrfleet.site.model import Golden
 
 LIMITS = Golden(path="pages").model_dump()
 

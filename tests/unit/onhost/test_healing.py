@@ -3,11 +3,13 @@ from pathlib import Path
 
 import pytest
 
-from ocrfleet.core.waves import Policy, Slot
-from ocrfleet.onhost import audit, haproxy, heal, lease, pool, processes, system, trial
-from ocrfleet.onhost.hooks import pause
+from ocrfleet.onhost import audit, lease, processes, system
 from ocrfleet.onhost.layout import GATEWAY
-from ocrfleet.onhost.replica import IN, LEAVING, OUT, QUEUED
+from ocrfleet.onhost.quality import heal, trial
+from ocrfleet.onhost.serve import haproxy, pool
+from ocrfleet.onhost.serve.hooks import pause
+from ocrfleet.onhost.serve.replica import IN, LEAVING, OUT, QUEUED
+from ocrfleet.plan.waves.order import Policy, Slot
 from tests.unit.onhost.rig import PARSE, eventually
 
 

@@ -5,8 +5,10 @@ import tarfile
 
 import pytest
 
-from ocrfleet.onhost import files, image_loading, store, system
+from ocrfleet.onhost import files, system
+from ocrfleet.onhost.build import image_loading
 from ocrfleet.onhost.errors import HostError
+from ocrfleet.onhost.transfer import store
 
 CONFIG, BASE, TOP = b"{}", b"base" * 100_000, b"top"
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from ocrfleet.facts import program
-from ocrfleet.onhost import files, loading
+from ocrfleet.onhost import audit, files, loading
 from ocrfleet.onhost.layout import agent_link
+from ocrfleet.ssh import program
 
 
 def telling(archive, word):
@@ -46,7 +46,7 @@ def outputs(root):
     before = sorted(root.rglob("*"))
     hook = [sys.executable, "-I", "-S", agent_link(str(root)), "audit.now"]
     call = [sys.executable, *shlex.split(program.COMMAND)[1:]]
-    line = program.first_line("audit.now", {})
+    line = program.first_line(audit.now, {})
     found = [subprocess.run(argv, input=line, capture_output=True, check=True).stdout.decode() for argv in (hook, call)]
     assert '"result"' in found[1]
     assert sorted(root.rglob("*")) == before

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from ocrfleet.onhost import os_packages, system
+from ocrfleet.onhost import system
+from ocrfleet.onhost.build import os_packages
 from ocrfleet.onhost.errors import HostError
 
 TRANSACTION = (Path(__file__).parent / "data/dnf-transaction.txt").read_text()

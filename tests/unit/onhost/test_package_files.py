@@ -6,8 +6,11 @@ import subprocess
 
 import pytest
 
-from ocrfleet.onhost import distribution, files, os_packages, package_files, scratch, store, system
+from ocrfleet.onhost import files, system
+from ocrfleet.onhost.build import os_packages, package_files, scratch
 from ocrfleet.onhost.errors import HostError
+from ocrfleet.onhost.probe import distribution
+from ocrfleet.onhost.transfer import store
 
 # What each needs, and what else it provides.
 PACKAGES = {

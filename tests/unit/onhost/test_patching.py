@@ -11,11 +11,13 @@ from pathlib import Path
 
 import pytest
 
-from ocrfleet.core.artifacts import Blob, Edit
-from ocrfleet.facts.program import agent_archive
-from ocrfleet.onhost import files, patches, source, store
+from ocrfleet.onhost import files
+from ocrfleet.onhost.build import patches, source
 from ocrfleet.onhost.errors import HostError
 from ocrfleet.onhost.layout import agent_link
+from ocrfleet.onhost.transfer import store
+from ocrfleet.release.contents import Blob, PinnedPatch
+from ocrfleet.ssh.program import agent_archive
 
 MODULE = '''"""def index(): in a docstring, 文字"""
 from __future__ import annotations
@@ -93,7 +95,9 @@ class Runtime:
         blob = text and Blob(name="fix", sha256=files.sha256(text), size=len(text))
         if blob:
             files.write(store.blob_path(self.root, blob.sha256), text)
-        patches.apply(self.root, self.tree, Edit(name="fix", diff=blob, **fields).model_dump())
+        patch = PinnedPatch(name="fix", diff=blob, **fields).model_dump()
+        tool = [self.tree / "bin/python", "-I", "-S", "-B", agent_link(self.root)]
+        patches.apply_pinned(self.root, patch, lambda name: self.package.parent, tool)
 
     def texts(self):
         return [(self.package / name).read_bytes().decode() for name in ("a.py", "b.py")]
@@ -157,3 +161,4 @@ def test_a_patch_that_does_not_fit_changes_nothing(runtime, text, fields, words)
 def test_a_result_that_does_not_compile_is_refused(runtime):
     with pytest.raises(HostError, match=r"a\.py does not compile: line 1"):
         runtime.patch(diff("pkg/a.py", new="x = (\n"))
+    assert runtime.texts() == ["x = 1\n", "x = 1\n"]

@@ -10,9 +10,10 @@ import sys
 
 import pytest
 
-from ocrfleet.core.snapshot import Machine
-from ocrfleet.facts import program
-from ocrfleet.plan.wants import wants
+from ocrfleet.onhost.probe import machine
+from ocrfleet.plan.preflight.wants import wants
+from ocrfleet.ssh import program
+from ocrfleet.state.snapshot import Machine
 
 NEWER_MODULES = {"graphlib", "tomllib", "zoneinfo"}
 NEWER_NAMES = {"removeprefix", "removesuffix", "is_relative_to", "with_stem", "cached_property", "missing_ok"}
@@ -30,13 +31,13 @@ def test_onhost_keeps_to_the_syntax_and_the_library_of_python_3_7():
 
 @pytest.mark.parametrize("python", [sys.executable, *filter(None, OLDEST[:1])])
 def test_both_forms_of_the_program_load_and_run(tmp_path, python):
-    line = program.first_line("machine.describe", {"root": str(tmp_path), "wants": wants([])})
+    line = program.first_line(machine.describe, {"root": str(tmp_path), "wants": wants([])})
     command = [python, *shlex.split(program.COMMAND)[1:]]
     done = subprocess.run(command, input=line + program.archive_line(), capture_output=True, check=True)
     messages = [each for each in map(program.parse_message, done.stdout.decode().splitlines()) if each]
     assert messages[0] == {program.WANTS_ARCHIVE: True}
     assert Machine(**messages[-1]["result"]).arch == os.uname().machine
     (tmp_path / "agent.pyz").write_bytes(program.agent_archive())
-    imports = ", ".join(f"onhost.{name}" for name in program.sources())
+    imports = ", ".join(f"onhost.{name.replace('/', '.')}" for name in program.sources())
     script = f"import sys; sys.path.insert(0, sys.argv[1]); import {imports}"
     subprocess.run([python, "-I", "-S", "-B", "-c", script, tmp_path / "agent.pyz"], check=True)

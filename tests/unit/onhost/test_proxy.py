@@ -5,9 +5,11 @@ import socket
 
 import pytest
 
-from ocrfleet.onhost import base, haproxy, layout, pool, proxy, system, watch
+from ocrfleet.onhost import layout, system
+from ocrfleet.onhost.build import base
 from ocrfleet.onhost.layout import GATEWAY
-from ocrfleet.onhost.replica import OUT
+from ocrfleet.onhost.serve import haproxy, pool, proxy, watch
+from ocrfleet.onhost.serve.replica import OUT
 from tests.unit.onhost.rig import KEYS, eventually
 
 
@@ -92,7 +94,7 @@ def test_a_request_that_straddles_a_reload_is_served(rig, name, line):
         client.sendall(f"{line} HTTP/1.1\r\nHost: a\r\n".encode())
         # Accepted after ours.
         assert rig.post(name).status_code == 200
-        earlier = haproxy.Session(name)
+        earlier = haproxy.AdminSocket(name)
         rig.reload(name)
         eventually(lambda: haproxy.parse_info(earlier.ask("show info"))["Stopping"] == "1")
         earlier.close()

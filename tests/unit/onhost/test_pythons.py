@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ocrfleet.onhost import machine
+from ocrfleet.onhost.probe import machine
 
 
 @pytest.fixture

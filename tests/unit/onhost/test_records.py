@@ -5,8 +5,10 @@ import json
 
 import pytest
 
-from ocrfleet.onhost import files, prune, records, replica
+from ocrfleet.onhost import files, records
+from ocrfleet.onhost.build import prune
 from ocrfleet.onhost.errors import HostError
+from ocrfleet.onhost.serve import replica
 
 RECORD = {"base_port": 20000, "ledger": {"serial": 3, "history": [["文"]]}}
 
@@ -53,7 +55,7 @@ def test_a_removed_record_leaves_no_copy(path):
 
 
 def test_a_switch_gets_its_verdict_on_a_full_disk(path, monkeypatch):
-    each, write = replica.Replica("ocr", 0), files.write
+    each, write = replica.LocalReplica("ocr", 0), files.write
 
     def full(file, *arguments):
         if records.STATE in file.parents:

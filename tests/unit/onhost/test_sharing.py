@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
-from ocrfleet.onhost import pulling, sharing, store
 from ocrfleet.onhost.files import sha256
+from ocrfleet.onhost.transfer import pulling, sharing, store
 
 SIZE = 3_000_000
 DATA = random.Random(0).randbytes(SIZE)

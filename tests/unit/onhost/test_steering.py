@@ -6,12 +6,12 @@ import socket
 
 import pytest
 
-from ocrfleet.onhost import haproxy, path, pool
 from ocrfleet.onhost.layout import GATEWAY
-from ocrfleet.onhost.replica import ASIDE, IN, LEAVING, OUT
-from ocrfleet.plan.proxies import Member
+from ocrfleet.onhost.serve import haproxy, path, pool
+from ocrfleet.onhost.serve.replica import ASIDE, IN, LEAVING, OUT
 from ocrfleet.plan.render import render
-from ocrfleet.reading.client import AVOID, SERVED_BY
+from ocrfleet.plan.traffic.proxies import Member
+from ocrfleet.reading.asking.client import AVOID, SERVED_BY
 from tests.unit.onhost.rig import eventually
 
 # With three to choose from, one is missed once in ten million runs.

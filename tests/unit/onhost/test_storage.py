@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from ocrfleet.onhost import files, prune, records, store, trees, weights
+from ocrfleet.onhost import files, records
+from ocrfleet.onhost.build import prune, trees, weights
 from ocrfleet.onhost.errors import HostError
+from ocrfleet.onhost.transfer import store
 
 DATA = b"0123456789"
 HASH = files.sha256(DATA)

@@ -2,8 +2,9 @@
 
 import pytest
 
-from ocrfleet.onhost import audit, records, switch
-from ocrfleet.onhost.replica import Replica
+from ocrfleet.onhost import audit, records
+from ocrfleet.onhost.serve import switch
+from ocrfleet.onhost.serve.replica import LocalReplica
 
 OLD, NEW = "/opt/ocrfleet/instances/old/0", "/opt/ocrfleet/instances/new/0"
 
@@ -18,7 +19,7 @@ OLD, NEW = "/opt/ocrfleet/instances/old/0", "/opt/ocrfleet/instances/new/0"
     ],
 )
 def test_it_goes_back_or_is_retired(host_folders, monkeypatch, quarantine, fallback, steps, verdict):
-    replica, taken = Replica("ocr", 0), []
+    replica, taken = LocalReplica("ocr", 0), []
 
     def move(_, target):
         taken.append(("move", target))

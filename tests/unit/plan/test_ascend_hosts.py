@@ -5,10 +5,10 @@ import re
 
 import pytest
 
-from ocrfleet.core.accelerators.ascend import TOOLKITS, has_operators
-from ocrfleet.core.chip_holders import Holder, parse_holders
-from ocrfleet.core.snapshot import File
+from ocrfleet.hardware.chip_holders import Holder, parse_holders
+from ocrfleet.hardware.vendors.ascend import TOOLKITS, has_operators
 from ocrfleet.lab.standins import npu_driver
+from ocrfleet.state.snapshot import FoundFile
 from tests.unit.fake_fleet import FakeFleet, atlas, cuda, host, moves, printed, service
 
 # Every setting that systemd.exec(5) gives a mount namespace for.
@@ -60,8 +60,8 @@ def test_the_launcher_has_the_vendors_settings_unless_the_site_has_its_own(tmp_p
     ],
 )
 def test_only_the_operators_of_the_toolkit_in_use_count(name, path, text, found):
-    toolkit = File(path=f"{TOOLKITS[0]}/aarch64-linux/ascend_toolkit_install.info", text="")
-    assert has_operators(host(files={"cann": toolkit, name: File(path=path, text=text)}).machine) == found
+    toolkit = FoundFile(path=f"{TOOLKITS[0]}/aarch64-linux/ascend_toolkit_install.info", text="")
+    assert has_operators(host(files={"cann": toolkit, name: FoundFile(path=path, text=text)}).machine) == found
 
 
 @pytest.mark.parametrize(

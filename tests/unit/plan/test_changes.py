@@ -2,10 +2,10 @@
 
 import pytest
 
-from ocrfleet.core.release import Release
 from ocrfleet.onhost.layout import release_of
 from ocrfleet.plan.describe import as_text
-from tests.unit.fake_fleet import FakeFleet, atlas, calls, cuda, host, moves, service
+from ocrfleet.release.model import Release
+from tests.unit.fake_fleet import FakeFleet, atlas, calls, cuda, host, moves, service, verb_of
 
 NEW = {"serve": {"max-num-seqs": 8}}
 
@@ -42,7 +42,7 @@ def test_a_second_run_changes_nothing(fleet):
 def test_hosts_with_the_same_steps_are_listed_once(fleet):
     def headings():
         lines = as_text(change(fleet, **NEW).plan()).splitlines()
-        return [line for line in lines if line.endswith(":") and "wave" not in line]
+        return [line for line in lines if line.endswith(":") and not line.startswith("ocr, ")]
 
     assert headings() == ["a, b:"]
     fleet.hosts["b"] = fleet.hosts["b"].model_copy(update={"heal": None})
@@ -55,14 +55,14 @@ def test_hosts_with_the_same_steps_are_listed_once(fleet):
         (NEW, "changed flags (--max-num-seqs)", []),
         ({"env": {"TOKEN": "hunter2"}}, "changed env (TOKEN)", []),
         ({"gate": {"max_error": 0.5}}, "changed gate", []),
-        ({"packages": {"vllm": "0.13.1"}}, "changed packages (vllm)", ["runtime.build"]),
+        ({"packages": {"vllm": "0.13.1"}}, "changed packages (vllm)", ["runtime.create"]),
         ({"weights": {"revision": "v2"}}, "changed weights", ["weights.place"]),
     ],
 )
 def test_a_change_restarts_all_with_its_reason_and_builds_only_what_differs(fleet, overrides, reason, built):
     plan = change(fleet, **overrides).plan()
     assert reasons(plan) == {("restart", reason)}
-    assert [verb for verb in ("runtime.build", "weights.place") if calls(plan, verb)] == built
+    assert [verb for verb in ("runtime.create", "weights.place") if calls(plan, verb)] == built
     assert [[(s.host, s.device) for s in wave] for wave in plan.rollouts[0].waves] == [
         [(h, n)] for n in (0, 1) for h in "ab"
     ]
@@ -92,7 +92,7 @@ def test_an_edited_launcher_is_written_again(fleet):
     assert not fleet.plan().changes
 
 
-@pytest.mark.parametrize(("index", "verb"), [(0, "runtime.build"), (1, "weights.place")])
+@pytest.mark.parametrize(("index", "verb"), [(0, "runtime.create"), (1, "weights.place")])
 def test_a_damaged_tree_gets_a_new_generation_and_is_never_gone_back_to(fleet, index, verb):
     tree = fleet.replicas("a")[0].trees[index]
     fleet.hosts["a"].trees[tree] = "a file was changed"
@@ -234,7 +234,7 @@ def test_removing_a_host_takes_it_off_the_gateway_and_touches_no_other(fleet):
     plan = fleet.removal(["b"])
     assert {name for name, _ in plan.calls} == {"b", "g"}
     assert list(calls(plan, "proxy.install", "g")[0].arguments["details"]["routes"]["ocr"]["members"]) == ["a"]
-    verbs = [call.verb for (name, _), each in plan.calls.items() if name == "b" for call in each]
+    verbs = [verb_of(call) for (name, _), each in plan.calls.items() if name == "b" for call in each]
     assert verbs == ["uninstall.replicas", "uninstall.service", "uninstall.host"]
 
 

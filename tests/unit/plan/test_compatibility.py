@@ -4,15 +4,15 @@ from pathlib import Path
 
 import pytest
 
-from ocrfleet.bundle.packages import read_lock
-from ocrfleet.config import load_recipe, shipped_recipes
-from ocrfleet.core.artifacts import Runtime
-from ocrfleet.core.compatibility import check_runtime, declared_stack
-from ocrfleet.core.errors import InputError
-from ocrfleet.core.site import Service
-from ocrfleet.core.stacks import CONTAINER_RECIPES, STACKS, TOOLKITS
-from ocrfleet.core.wheels import check_wheel, identify
-from ocrfleet.plan.preflight import examine
+from ocrfleet.artifacts.packages import read_lock
+from ocrfleet.errors import InputError
+from ocrfleet.hardware.compatibility import check_runtime, declared_stack
+from ocrfleet.hardware.stacks import CONTAINER_RECIPES, STACKS, TOOLKITS
+from ocrfleet.plan.preflight.fit import examine
+from ocrfleet.release.contents import Runtime
+from ocrfleet.release.wheels import check_wheel, identify
+from ocrfleet.site.model import Service
+from ocrfleet.sitefile import load_recipe, shipped_recipes
 from tests.unit.fake_fleet import FakeFleet, atlas, blob, cuda, moves, service
 
 ROWS = [stack for stacks in STACKS.values() for stack in stacks]
@@ -41,7 +41,7 @@ def test_each_shipped_lock_agrees_with_the_table_and_its_recipe(name):
     for arch in recipe.requires.arch if recipe.lock else ():
         lock = read_lock(recipe.lock, arch)
         assert not stack or str(identify(lock[stack.package].name)[1]) == stack.version
-        assert not list(check_runtime(whole, Runtime(python=recipe.python, wheels=list(lock.values()), edits=[])))
+        assert not list(check_runtime(whole, Runtime(python=recipe.python, wheels=list(lock.values()), patches=[])))
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_wheels_are_judged_by_the_plugins_row(tmp_path, versions, overrides, sco
     ocr = fleet_of(tmp_path, atlas(), **overrides).site.services["ocr"]
     versions = {"vllm_ascend": "0.13.0rc1"} | versions
     wheels = [blob(f"{name}-{version}-py3-none-any.whl") for name, version in versions.items()]
-    problems = check_runtime(ocr, Runtime(python=ocr.python, wheels=wheels, edits=[]))
+    problems = check_runtime(ocr, Runtime(python=ocr.python, wheels=wheels, patches=[]))
     assert found(problems) == [("compatibility", scope) for scope in scopes]
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ocrfleet.core.snapshot import File
+from ocrfleet.state.snapshot import FoundFile
 from tests.unit.fake_fleet import FakeFleet, atlas, calls, cuda, host, service
 
 ATLAS, CUDA = "atlas-container", "cuda-genai-container"
@@ -20,8 +20,10 @@ def machine(recipe, docker=None, podman=None, cdi=None, toolkit=False, system=No
         fields["system"] = {"id": system[0], "name": " ".join(system), "version": system[1], "family": "apt"}
     if recipe == ATLAS:
         return atlas(**fields)
-    files = {"podman-gpus": cdi and File(path="/etc/cdi/nvidia.yaml", text=cdi)}
-    return cuda(**fields, files=files | {"docker-gpus": File(path="/etc/config.toml", text="") if toolkit else None})
+    files = {"podman-gpus": cdi and FoundFile(path="/etc/cdi/nvidia.yaml", text=cdi)}
+    return cuda(
+        **fields, files=files | {"docker-gpus": FoundFile(path="/etc/config.toml", text="") if toolkit else None}
+    )
 
 
 def fleet_of(folder, recipe, **facts):

@@ -5,8 +5,8 @@ import shlex
 import pytest
 import yaml
 
-from ocrfleet.core.engines import backend_config
-from ocrfleet.core.errors import InputError
+from ocrfleet.errors import InputError
+from ocrfleet.release.engines import backend_config
 from ocrfleet.rollout.deploying import with_client_keys
 from tests.unit.fake_fleet import KEYS, FakeFleet, atlas, calls, cuda, host, service
 

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ocrfleet.core.errors import InputError
-from ocrfleet.core.keys import KeySet, key_hash, key_id, newest_keys
-from ocrfleet.core.snapshot import Installation
+from ocrfleet.errors import InputError
 from ocrfleet.plan.key_changes import addition, retirement
 from ocrfleet.plan.model import Survey
 from ocrfleet.rollout import key_file
+from ocrfleet.state.keys import KeySet, key_hash, key_id, newest_keys
+from ocrfleet.state.snapshot import Installation
 
 HOSTS = "abg"
 

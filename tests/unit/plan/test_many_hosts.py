@@ -1,6 +1,6 @@
 """What is worked out once for hosts that are alike must not reach a host that differs."""
 
-from ocrfleet.plan import instances
+from ocrfleet.plan.staging import instances
 from tests.unit.fake_fleet import FakeFleet, atlas, moves, service
 
 

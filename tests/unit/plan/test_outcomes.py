@@ -2,13 +2,13 @@
 
 import pytest
 
-from ocrfleet.core.keys import KeySet
 from ocrfleet.plan import upkeep
 from ocrfleet.plan.describe import as_text, steps
 from ocrfleet.plan.model import Phase, Plan
-from ocrfleet.plan.proxies import Certificate
+from ocrfleet.plan.traffic.proxies import Certificate
+from ocrfleet.state.keys import KeySet
 from tests.unit.certificates import certificate
-from tests.unit.fake_fleet import KEYS, FakeFleet, atlas, calls, host, service
+from tests.unit.fake_fleet import KEYS, FakeFleet, atlas, calls, host, service, verb_of
 
 MODEL = "PaddleOCR-VL-0.9B"
 
@@ -35,10 +35,10 @@ def ports(fleet):
 
 def proxy_steps(plan, name):
     return [
-        (phase, call.arguments["details"]["ports"] if call.verb == "proxy.install" else None)
+        (phase, call.arguments["details"]["ports"] if verb_of(call) == "proxy.install" else None)
         for phase in Phase
         for call in plan.calls.get((name, phase), [])
-        if call.verb in ("proxy.install", "proxy.uninstall")
+        if verb_of(call) in ("proxy.install", "proxy.uninstall")
     ]
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from ocrfleet.core.accelerators import ACCELERATORS
-from ocrfleet.core.device import Device
-from ocrfleet.core.findings import CHECKS
-from ocrfleet.core.snapshot import Lease
+from ocrfleet.hardware.device import Device
+from ocrfleet.hardware.vendors import ACCELERATORS
 from ocrfleet.plan.describe import as_json, as_text
+from ocrfleet.site.findings import CHECKS
+from ocrfleet.state.snapshot import Lease
 from tests.unit.fake_fleet import Artifacts, FakeFleet, atlas, blob, calls, cuda, moves, printed, service
 
 SAMPLES = Path(__file__).parents[4] / "shared/samples/npu-smi"
@@ -199,7 +199,7 @@ def test_the_nvidia_gauge_tells_card_1_from_card_11():
 
 def test_a_host_without_the_python_is_sent_one_for_the_same_runtime(tmp_path):
     plans = [one_host(tmp_path, snapshot).plan() for snapshot in (atlas(), atlas(pythons={"3.11": None}))]
-    (own,), (sent,) = (calls(plan, "runtime.build") for plan in plans)
+    (own,), (sent,) = (calls(plan, "runtime.create") for plan in plans)
     assert (found(plans[1]), own.arguments["path"]) == ([], sent.arguments["path"])
     assert own.arguments["python"] == atlas().machine.pythons["3.11"].path
     assert sent.arguments["python"] == [each.model_dump() for each in sent.blobs if each not in own.blobs] != []

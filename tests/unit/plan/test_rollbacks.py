@@ -3,7 +3,7 @@
 import pytest
 
 from ocrfleet.plan.describe import as_text
-from ocrfleet.plan.rollback import plan_rollback
+from ocrfleet.plan.rollback.planner import plan_rollback
 from tests.unit.fake_fleet import FakeFleet, atlas, calls, host, moves, service
 
 SICK = atlas(cards={1: {"health": "Alarm"}})

@@ -2,15 +2,15 @@
 
 import pytest
 
-from ocrfleet.config import load_fleet
-from ocrfleet.config.starter import write_starter
-from ocrfleet.core.errors import InputError
-from ocrfleet.core.keys import KeySet
-from ocrfleet.core.ledger import Ledger
-from ocrfleet.plan import ownership
+from ocrfleet.errors import InputError
 from ocrfleet.plan.describe import as_text
 from ocrfleet.plan.model import Checkout
+from ocrfleet.plan.preflight import ownership
 from ocrfleet.plan.restart import plan_restart
+from ocrfleet.sitefile import load_fleet
+from ocrfleet.sitefile.starter import write_starter
+from ocrfleet.state.keys import KeySet
+from ocrfleet.state.ledger import Ledger
 from tests.unit.fake_fleet import FakeFleet, atlas, calls, host, service
 
 

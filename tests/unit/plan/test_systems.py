@@ -2,9 +2,9 @@
 
 import pytest
 
-from ocrfleet.core.errors import InputError
+from ocrfleet.errors import InputError
 from ocrfleet.plan.model import Phase
-from tests.unit.fake_fleet import FakeFleet, atlas, calls, moves, printed, service
+from tests.unit.fake_fleet import FakeFleet, atlas, calls, moves, printed, service, verb_of
 
 FIREWALLD = {"kind": "firewalld", "zone": "work", "open": [(22, 22), (9000, 9010)]}
 PARTS = ("toolkit", "kernels-910b", "nnal")
@@ -38,7 +38,7 @@ def test_a_host_is_sent_the_package_files_of_its_family_and_processor(tmp_path, 
     files += ["a-1-1.aarch64.rpm", "a-1-1.x86_64.rpm", "a-1-1.src.rpm", "b-1-1.noarch.rpm"]
     plan = fleet_of(tmp_path, atlas(package_manager=manager, packages=[]), files, os_package_files=files).plan()
     prepare, _, install = plan.calls["a", Phase.BASE]
-    assert (prepare.verb, [blob.name for blob in install.blobs]) == ("base.prepare", sent)
+    assert (verb_of(prepare), [blob.name for blob in install.blobs]) == ("base.prepare", sent)
     assert not calls(plan, "os_packages.install")
 
 

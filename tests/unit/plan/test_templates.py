@@ -19,11 +19,12 @@ import time
 import httpx
 import pytest
 
-from ocrfleet.core.errors import InputError
-from ocrfleet.core.keys import key_hash
-from ocrfleet.onhost import layout, pool, proxy, system
-from ocrfleet.plan.proxies import Certificate
+from ocrfleet.errors import InputError
+from ocrfleet.onhost import layout, system
+from ocrfleet.onhost.serve import pool, proxy
 from ocrfleet.plan.render import render
+from ocrfleet.plan.traffic.proxies import Certificate
+from ocrfleet.state.keys import key_hash
 from tests.unit.fake_fleet import FakeFleet, atlas, calls, host, moves, service
 
 PIECES = [

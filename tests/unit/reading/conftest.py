@@ -2,7 +2,7 @@ import io
 
 import pytest
 
-from ocrfleet.reading.documents import open_document
+from ocrfleet.reading.drawing.documents import open_document
 from tests.unit.reading.making import AS_IT_IS
 
 

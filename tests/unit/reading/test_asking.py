@@ -4,15 +4,15 @@ import threading
 
 import pytest
 
-from ocrfleet.core.errors import FleetError
-from ocrfleet.core.recipe import Ask
+from ocrfleet.errors import FleetError
 from ocrfleet.filtering.openai_requests import OpenAIRules
 from ocrfleet.filtering.pipeline_requests import PipelineRules
 from ocrfleet.filtering.placeholders import Vocabulary
-from ocrfleet.reading import pool
-from ocrfleet.reading.asking import read_page
-from ocrfleet.reading.client import Client, Endpoint, PageRefused
+from ocrfleet.reading.asking import pool
+from ocrfleet.reading.asking.attempts import read_page
+from ocrfleet.reading.asking.client import Client, Endpoint, PageRefused
 from ocrfleet.reading.pages import Page
+from ocrfleet.site.recipe import Ask
 from tests.unit.ocr.stand_in import Handler, StandIn, chat, pages, refusal
 from tests.unit.reading.test_judging import prose, salad
 

@@ -10,11 +10,11 @@ import unicodedata
 import pytest
 from PIL import Image
 
-from ocrfleet.core.errors import InputError
-from ocrfleet.reading import web
-from ocrfleet.reading.finding import find
+from ocrfleet.errors import InputError
+from ocrfleet.reading.inputs import web
+from ocrfleet.reading.inputs.finding import find
+from ocrfleet.reading.inputs.sources import open_source
 from ocrfleet.reading.pages import DocumentError, Rendering
-from ocrfleet.reading.sources import open_source
 
 
 def png(colour="red"):

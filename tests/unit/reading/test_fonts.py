@@ -6,7 +6,7 @@ import sys
 import pytest
 from PIL import Image, ImageChops, ImageDraw, ImageFont, ImageOps, ImageStat
 
-from ocrfleet.reading.fonts import font_file
+from ocrfleet.reading.drawing.fonts import font_file
 from tests.unit.reading.making import pdf, shown, stream
 
 LANGUAGES = {
@@ -106,7 +106,7 @@ def test_without_the_font_package_the_remedy_names_it():
     code = """
 import io, sys
 sys.modules["noto_cjk_sans_otc"] = None
-from ocrfleet.reading.documents import Rendering, open_document
+from ocrfleet.reading.drawing.documents import Rendering, open_document
 with open_document(io.BytesIO(sys.stdin.buffer.read()), "a", Rendering(72, None)) as document:
     print(document.page(0).lacks)
 """

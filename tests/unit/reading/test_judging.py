@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from ocrfleet.reading.judging import judge, judge_layout, worth
-from ocrfleet.reading.repeats import FEWEST_TURNS, SHORTEST_RUN, runs
+from ocrfleet.reading.asking.judging import judge, judge_layout, worth
+from ocrfleet.reading.asking.repeats import FEWEST_TURNS, SHORTEST_RUN, runs
 
 
 def prose(words, seed=0):

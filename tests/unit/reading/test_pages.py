@@ -15,9 +15,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from PIL import Image
 
-from ocrfleet.reading.finding import find
+from ocrfleet.reading.inputs.finding import find
+from ocrfleet.reading.inputs.sources import open_source
 from ocrfleet.reading.pages import DocumentError, Rendering
-from ocrfleet.reading.sources import open_source
 from tests.unit.reading.making import AS_IT_IS, assert_quarters, pdf, saved, sheet, shown
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:PIL")
@@ -90,8 +90,8 @@ def test_threads_get_the_pages_that_they_ask_for(tmp_path, kind):
 PEAKS = """
 import re, sys
 from ocrfleet.reading.pages import Rendering
-from ocrfleet.reading.finding import find
-from ocrfleet.reading.sources import open_source
+from ocrfleet.reading.inputs.finding import find
+from ocrfleet.reading.inputs.sources import open_source
 with open_source(find(sys.argv[1:])[0], Rendering(72, 50)) as document:
     for index in range(len(document)):
         document.page(index)
@@ -142,5 +142,5 @@ def test_a_file_that_holds_a_pdf_is_named_for_what_it_is(read, what):
 
 
 def test_drawing_needs_no_heavy_import():
-    code = "import sys, ocrfleet.reading.documents; print(*{'pydantic', 'httpx', 'numpy'} & set(sys.modules))"
+    code = "import sys, ocrfleet.reading.drawing.documents; print(*{'pydantic', 'httpx', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""

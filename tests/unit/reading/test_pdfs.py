@@ -9,7 +9,7 @@ import zlib
 import pytest
 from PIL import ImageOps
 
-from ocrfleet.reading.documents import open_document
+from ocrfleet.reading.drawing.documents import open_document
 from ocrfleet.reading.pages import DocumentError, Rendering
 from tests.unit.reading.making import (
     AS_IT_IS,

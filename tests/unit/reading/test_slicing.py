@@ -7,7 +7,7 @@ from itertools import accumulate
 import pytest
 from PIL import Image, ImageChops, ImageDraw, ImageFont
 
-from ocrfleet.reading.fonts import font_file
+from ocrfleet.reading.drawing.fonts import font_file
 from ocrfleet.reading.pages import Rendering
 from tests.unit.reading.making import HELVETICA, image_pdf, pdf, saved, shown
 

@@ -3,7 +3,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from ocrfleet.reading.tables import as_html, is_otsl
+from ocrfleet.reading.asking.tables import as_html, is_otsl
 
 TAGS = ["<fcel>", "<ecel>", "<lcel>", "<ucel>", "<xcel>", "<nl>"]
 

@@ -1,0 +1,1 @@
+"""Bundles: gathering, writing and reading them."""

@@ -1,0 +1,1 @@
+"""Pins and wheel locks, and `ocrfleet lock`."""

@@ -1,1 +1,0 @@
-"""`ocrfleet lock`: resolving a service's package changes, and pinning all else."""

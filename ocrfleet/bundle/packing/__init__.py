@@ -1,1 +1,0 @@
-"""`ocrfleet bundle`: gathering what goes into a bundle."""

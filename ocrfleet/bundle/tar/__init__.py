@@ -1,1 +1,0 @@
-"""The bundle file: its format, and writing and reading it."""

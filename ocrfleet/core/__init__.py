@@ -1,1 +1,0 @@
-"""Models and pure functions: no pyinfra and no I/O."""

@@ -1,0 +1,1 @@
+"""Accelerators: what their tools print, which versions fit, and where a replica goes."""

@@ -1,0 +1,1 @@
+"""Putting runtimes, weights and releases on a host, and taking them away."""

@@ -1,0 +1,1 @@
+"""Whether a replica reads, and how fast."""

@@ -1,0 +1,1 @@
+"""Filling a host's store of files."""

@@ -1,0 +1,1 @@
+"""Whether a host is fit for a service, before anything is fetched."""

@@ -1,0 +1,1 @@
+"""Going back one release."""

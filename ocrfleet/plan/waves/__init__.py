@@ -1,0 +1,1 @@
+"""Which replicas are switched, and when."""

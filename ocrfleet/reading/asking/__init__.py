@@ -1,0 +1,1 @@
+"""From a page's images to its text."""

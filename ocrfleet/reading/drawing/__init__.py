@@ -1,0 +1,1 @@
+"""From a document to the images that a model reads."""

@@ -1,0 +1,1 @@
+"""A release: all that decides how an engine behaves, and what it is built from."""

@@ -1,0 +1,1 @@
+"""What a site file and its recipes say, as models. Nothing here reads a file."""

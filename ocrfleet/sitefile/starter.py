@@ -1,0 +1,89 @@
+"""The commented site file that `ocrfleet init` writes."""
+
+import json
+import os
+import re
+import secrets
+from pathlib import Path
+
+from ocrfleet.errors import InputError
+from ocrfleet.site.hostnames import MAX_HOSTS, expand
+from ocrfleet.sitefile.fleet import site_file
+from ocrfleet.sitefile.recipes import load_recipe, shipped_recipes
+
+_TEXT = """\
+# Which recipes run on which hosts. Check it with `ocrfleet validate`, then run `ocrfleet plan`.
+version: 1
+# Each host records this name and refuses any other site. Give a copy of this file, as for staging, another.
+name: {name}
+
+services:
+  ocr:
+    # A name from `ocrfleet recipes`, or the path of your own recipe.
+    recipe: {recipe}
+    # Names as ssh knows them. A range is written "atlas-[01:16]".
+    hosts: {hosts}
+    # One replica runs on each device: all, or a list such as [0, 1, 2, 3].
+    devices: all
+    port: {port}
+    # Any key of the recipe can be changed here. null removes a flag or a variable.
+    # serve: {{max-num-seqs: 256}}
+    # env: {{OMP_NUM_THREADS: "1"}}
+    # A folder on this machine, in place of the recipe's model hub.
+    # weights: {{path: /data/PaddleOCR-VL}}
+
+# Settings for single hosts.
+# hosts:
+#   {first}: {{exclude_devices: [3]}}
+
+# ~/.ssh/config applies. A user other than root needs sudo.
+# ssh: {{user: ops, sudo: true}}
+
+# Hosts that give one address for all of the above.
+# gateways: [gw-1]
+
+# How many replicas may restart at once: a count, or a share.
+# rollout: {{max_unavailable: 25%}}
+"""
+_VLM = """    vlm: vlm
+  # The model that reads the pipeline's blocks. Choose the recipe for your hardware.
+  vlm:
+    recipe: paddleocr-vl-atlas
+    hosts: {hosts}
+
+# Settings for single"""
+
+
+def site_name(file: Path) -> str:
+    """The folder's name, with an ending of its own, since two teams may well both have a folder "ocr"."""
+    words = re.findall(r"[a-z0-9]+", file.parent.name.lower())
+    return f"{'-'.join(words)[:32].rstrip('-') or 'site'}-{secrets.token_hex(3)}"
+
+
+def write_starter(recipe: str, patterns: list[str]) -> Path:
+    """Write the site file where the other commands look for it. An existing one is never touched."""
+    file = site_file()
+    loaded = load_recipe(recipe)
+    try:
+        hosts = [host for pattern in patterns for host in expand(pattern)]
+    except ValueError as error:
+        raise InputError(f"--hosts: {error}.") from None
+    if not 0 < len(hosts) <= MAX_HOSTS or len(set(hosts)) < len(hosts):
+        raise InputError(f"--hosts: name 1 to {MAX_HOSTS} hosts, each once.")
+    if recipe not in shipped_recipes():
+        path = os.path.expanduser(recipe)
+        path = path if os.path.isabs(path) else os.path.join(".", os.path.relpath(path, file.parent))
+        recipe = json.dumps(path, ensure_ascii=False)
+    text = _TEXT.format(
+        name=site_name(file), recipe=recipe, hosts=json.dumps(patterns), port=loaded.port, first=hosts[0]
+    )
+    if loaded.engine == "pipeline":
+        text = text.replace("\n# Settings for single", _VLM.format(hosts=json.dumps(patterns)), 1)
+    try:
+        with file.open("x", encoding="utf-8") as stream:
+            stream.write(text)
+    except FileExistsError:
+        raise InputError(f"{file} exists already. Edit it, or move it away first.") from None
+    except OSError as error:
+        raise InputError(f"{file} cannot be written: {error.strerror}.") from None
+    return file

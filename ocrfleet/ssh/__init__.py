@@ -1,0 +1,1 @@
+"""Logging in to hosts, and starting our program there."""
