@@ -10,6 +10,7 @@ import math
 import pickle
 import re
 import socket
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -29,6 +30,8 @@ PAGES = 16
 # This machine's threads, which wait for a disk or a store.
 CLERKS = 32
 CONNECT_SECONDS = 10
+# How long a job that was cut short gets to end.
+LINGER_SECONDS = 3
 # There is a worker for each CPU, but it books a tenth of one. Ray keeps a lost worker's tasks for that worker, which
 # on a cluster that was booked in full would find no room to start again.
 MOST_WORKERS, BOOKED = 128, 0.1
@@ -115,6 +118,11 @@ class Cluster:
         finally:
             self._batch.stop.set()
             self._clerks.shutdown(wait=False, cancel_futures=True)
+            driver.join(LINGER_SECONDS)
+            # Ray Data's fetching thread outlives its job by a moment. If Ray is gone by then, it kills the process.
+            for thread in threading.enumerate():
+                if thread.name == "iter_threaded" and not driver.is_alive():
+                    thread.join(LINGER_SECONDS)
 
     def _drive(self) -> None:
         for jobs in self._clerks.map(lambda _: list(self._batch.jobs()), range(CLERKS)):
