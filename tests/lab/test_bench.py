@@ -8,7 +8,7 @@ import yaml
 
 from tests.lab.harness import eventually, lossless, running_lab
 
-pytestmark = pytest.mark.ci
+pytestmark = pytest.mark.long
 
 QUICK = ("bench", "-y", "--seconds", "1")
 SEATS, SLEEP = 2, 0.15
@@ -56,7 +56,6 @@ def test_a_slow_card_is_named(site, tmp_path):
     assert "Slow: atlas-1 device 1" in (tmp_path / "bench.html").read_text()
 
 
-@pytest.mark.long
 def test_a_trial_picks_the_fastest_setting_and_leaves_no_trace(site):
     before = traces(site)
     with lossless(site, "atlas", clients=2):
@@ -67,7 +66,6 @@ def test_a_trial_picks_the_fastest_setting_and_leaves_no_trace(site):
     site.cli("plan", "--check")
 
 
-@pytest.mark.long
 def test_a_setting_that_misreads_is_never_picked(site):
     before = traces(site)
     tries = ("--try", "env.LAB_FAULT=garbage", "--try", "max_num_seqs=8")
@@ -77,7 +75,6 @@ def test_a_setting_that_misreads_is_never_picked(site):
     assert traces(site) == before
 
 
-@pytest.mark.long
 def test_a_patch_is_tried_in_a_runtime_that_goes_again(site):
     before = traces(site)
     found = site.report(*QUICK, "--concurrency", "2", "--try", "patches.fia-4in1=on,off")["services"][0]
@@ -89,7 +86,6 @@ def test_a_patch_is_tried_in_a_runtime_that_goes_again(site):
     site.cli("plan", "--check")
 
 
-@pytest.mark.long
 @pytest.mark.parametrize("ending", ["interrupt", "kill", "cut", "reboot"])
 def test_a_trial_that_is_cut_short_is_undone(site, ending):
     if ending == "reboot":

@@ -11,7 +11,7 @@ import pytest
 
 from tests.lab.harness import BIN, running_lab
 
-pytestmark = pytest.mark.ci
+pytestmark = pytest.mark.long
 
 PACKAGES = "/opt/ocrfleet/runtimes/*/lib/python*/site-packages"
 WEIGHT = "/opt/ocrfleet/weights/*/model.safetensors"

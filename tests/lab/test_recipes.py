@@ -19,7 +19,7 @@ from ocrfleet.sitefile.recipes import load_recipe, shipped_recipes
 from tests.lab.harness import running_lab, send
 from tests.lab.scans import assert_reads_documents
 
-pytestmark = pytest.mark.ci
+pytestmark = pytest.mark.long
 
 A3_HOST = "atlas-3"
 DEVICES = 4
@@ -231,7 +231,6 @@ def test_genai_server_passes_its_config_file_on(site, deployed, name):
     assert "'--gpu-memory-utilization', '0.8'" in site.sh("cuda-1", f"journalctl -u 'ocrfleet-{name}@*'")
 
 
-@pytest.mark.long
 def test_verify_and_the_doctor_find_nothing_wrong(site, deployed):
     checks = site.report("verify", code=None)["checks"]
     failed = [check for check in checks if check["outcome"] == "failed"]
@@ -246,28 +245,24 @@ def test_a_rerun_changes_nothing(site, deployed):
     assert site.starts() == deployed.starts
 
 
-@pytest.mark.long
 @each(CASES)
 def test_a_changed_variable_is_a_new_release(deployed, changed, case):
     assert not set(changed.releases(case)) & set(deployed.releases(case))
     changed.assert_reads(case, "second")
 
 
-@pytest.mark.long
 @each(CASES)
 def test_it_rolls_back(deployed, rolled_back, case):
     assert rolled_back.releases(case) == deployed.releases(case)
     rolled_back.assert_reads(case, "")
 
 
-@pytest.mark.long
 def test_images_were_pulled_and_built_once(site, deployed, rolled_back):
     # Each vendor's image, and one derived image each for the patches and for flash-attn.
     assert {host: len(set(ids)) for host, ids in deployed.images.items()} == {"atlas-2": 3, A3_HOST: 2, "cuda-1": 2}
     assert images(site) == deployed.images
 
 
-@pytest.mark.long
 def test_remove_takes_containers_and_images_away(site, rolled_back):
     site.cli("remove", "-y")
     assert images(site) == {host: [] for host in CONTAINER_HOSTS}
@@ -275,7 +270,6 @@ def test_remove_takes_containers_and_images_away(site, rolled_back):
         assert site.sh(host, "pgrep -a 'VLLM|vllm|paddle|conmon|haproxy' || true") == ""
 
 
-@pytest.mark.long
 def test_the_pipeline_in_a_container(site):
     configure(site, LONG_CASES)
     case = LONG_CASES[-1]

@@ -8,7 +8,7 @@ import pytest
 from ocrfleet.lab import hardware
 from tests.lab.harness import running_lab
 
-pytestmark = pytest.mark.ci
+pytestmark = pytest.mark.long
 
 HOST, ARCH = "atlas-1", platform.machine()
 OLD_CANN = "find /usr/local/Ascend /etc/Ascend -printf '%p %l %s %T@\\n' | sort; cat /etc/Ascend/*"
@@ -74,7 +74,6 @@ def test_a_host_gets_packages_and_cann_from_files_onto_a_linked_data_disk(site, 
     assert (site.disk_state(HOST), site.starts()) == state
 
 
-@pytest.mark.long
 def test_a_failed_installer_leaves_nothing_and_a_rollback_finds_the_earlier_cann(site, installers, deployed):
     nnal = installers / f"Ascend-cann-nnal_8.3.RC3_linux-{ARCH}.run"
     text, starts = nnal.read_text(), site.starts()
@@ -94,7 +93,6 @@ def test_a_failed_installer_leaves_nothing_and_a_rollback_finds_the_earlier_cann
     site.cli("verify")
 
 
-@pytest.mark.long
 def test_firewalld_is_opened_for_our_port_alone_and_closed_again(site, tmp_path, deployed):
     # firewalld reads /etc/protocols, but does not depend on its package.
     packages = ["firewalld", "netbase"]
