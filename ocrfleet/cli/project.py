@@ -4,25 +4,13 @@ from pathlib import Path
 
 from ocrfleet.errors import InputError
 from ocrfleet.plan.render import shipped
-
-INVENTORY = '''"""{}"""
-
-from ocrfleet.inventory import groups
-
-globals().update(groups({}))
-'''
-INVENTORIES = {
-    "all": INVENTORY.format("All the site file's services, and its gateways.", ""),
-    "atlas": INVENTORY.format("The site file's Ascend services, and its gateways.", '"ascend"'),
-    "cuda": INVENTORY.format("The site file's NVIDIA services, and its gateways.", '"cuda"'),
-}
+from ocrfleet.site.inventories import INVENTORIES
 
 
 def write_project(site_file: Path) -> list[str]:
     """The names of those that it wrote or added to. A file that is there stays."""
     folder, written = site_file.parent, []
-    files = {"deploy.py": shipped("deploy.py").read_text("utf-8")}
-    files |= {f"inventories/{name}.py": text for name, text in INVENTORIES.items()}
+    files = {"deploy.py": shipped("deploy.py").read_text("utf-8"), **INVENTORIES}
     ignore = folder / ".gitignore"
     try:
         for name in (name for name in files if not (folder / name).exists()):

@@ -13,11 +13,11 @@ from ocrfleet.artifacts.lock.resolver import Resolver
 from ocrfleet.artifacts.packages import locked
 from ocrfleet.artifacts.sources import Sources
 from ocrfleet.release.contents import Blob, Platform
+from ocrfleet.site.inventories import INVENTORIES
 
 # That of Kylin V10, openEuler 20.03 and RHEL 8.
 GLIBC = "2.28"
 _SCRIPTS = Path(__file__).with_name("installer")
-_INVENTORIES = {"all": "", "atlas": '"ascend"', "cuda": '"cuda"'}
 
 
 def platform_of(controller: Controller) -> Platform:
@@ -38,9 +38,7 @@ def installer_files(sources: Sources, controller: Controller, python: list[Blob]
     name, wheel = own_wheel()
     files: dict[str, Blob | bytes] = {name: (_SCRIPTS / name).read_bytes() for name in ("install.sh", "install.py")}
     files["deploy.py"] = package_files()["deploy.py"].read_bytes()
-    for group, argument in _INVENTORIES.items():
-        text = f"from ocrfleet.inventory import groups\n\nglobals().update(groups({argument}))\n"
-        files[f"inventories/{group}.py"] = text.encode()
+    files |= {path: text.encode() for path, text in INVENTORIES.items()}
     files[f"wheels/{name}"] = wheel
     files |= {f"wheels/{blob.name}": blob for blob in _dependencies(sources, platform_of(controller))}
     files |= {f"python/{blob.name}": blob for blob in python}

@@ -47,7 +47,7 @@ def test_the_installer_needs_nothing_but_the_bundle(laptop, world, tmp_path, mon
     assert (folder / "bin/ocrfleet").exists()
     assert list(folder.glob(f"lib/*/site-packages/pytest-{pytest.__version__}.dist-info"))
     for path in ROOT.glob("inventories/*.py"):
-        assert path.read_text().endswith((folder / "inventories" / path.name).read_text())
+        assert path.read_text() == (folder / "inventories" / path.name).read_text()
     assert "is not empty" in install(world.folder).stderr
     (tmp_path / "install/deploy.py").write_text("")
     assert "deploy.py is damaged" in install(tmp_path / "other").stderr
