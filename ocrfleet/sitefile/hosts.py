@@ -4,10 +4,10 @@ from ocrfleet.site.model import HostSettings
 from ocrfleet.sitefile.faults import Faults, Place, Tree
 from ocrfleet.sitefile.flags.names import check_owned
 from ocrfleet.sitefile.layers import normal_layer, overlay
-from ocrfleet.sitefile.schema import build, known_keys
+from ocrfleet.sitefile.schema import build, known_keys, written_keys
 from ocrfleet.sitefile.secrets import with_secrets_apart
 
-_KEYS = [key for key in HostSettings.model_fields if key != "secrets"]
+_KEYS = written_keys(HostSettings)
 _OF_ENGINES = ("serve", "env")
 
 

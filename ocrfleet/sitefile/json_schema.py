@@ -10,6 +10,7 @@ from ocrfleet.site.model import Site
 from ocrfleet.site.recipe import Recipe
 from ocrfleet.site.values import ServiceName
 from ocrfleet.sitefile.document import VERSION
+from ocrfleet.sitefile.schema import UNWRITTEN
 
 Schema = dict[str, Any]
 
@@ -33,12 +34,6 @@ _REQUIRED = {
     "Golden": ["path"],
     "Cann": ["files"],
     "Tls": ["cert", "key"],
-}
-# The loader fills these in.
-_UNWRITTEN = {
-    "Site": ("file", "members", "logins"),
-    "Service": ("name", "secrets", "own_host"),
-    "HostSettings": ("secrets",),
 }
 
 
@@ -88,7 +83,7 @@ class _Writer:
         required = _REQUIRED.get(name, [])
         texts = (self.descriptions["Recipe"] if name == "Service" else {}) | self.descriptions[name]
         for key, field in model["properties"].items():
-            if key not in _UNWRITTEN.get(name, ()):
+            if key not in UNWRITTEN.get(name, ()):
                 written = self.short_forms(key, self.value(field))
                 if key == "env" and name != "Recipe":
                     written["additionalProperties"] = _either(written["additionalProperties"], self.from_env)

@@ -11,6 +11,12 @@ from ocrfleet.sitefile.faults import Faults, Place, Text, Tree, locate
 
 M = TypeVar("M", bound=BaseModel)
 
+# The loader fills these in. By model.
+UNWRITTEN = {
+    "Site": ("file", "members", "logins"),
+    "Service": ("name", "secrets", "own_host"),
+    "HostSettings": ("secrets",),
+}
 # Finding an error's line takes a pass over its map.
 _MOST_ERRORS = 1000
 _SHAPES: dict[type, str] = {dict: "a map", list: "a list"}
@@ -37,6 +43,11 @@ def build(model: type[M], tree: Tree, place: Place, faults: Faults, *, partial: 
             if not (partial and whole):
                 faults.add(locate(tree, error["loc"], place), _message(model, error))
         return None
+
+
+def written_keys(model: type[BaseModel]) -> list[str]:
+    """Those that a file may have."""
+    return [key for key in model.model_fields if key not in UNWRITTEN[model.__name__]]
 
 
 def known_keys(tree: dict[Text, Tree], keys: Collection[str], faults: Faults) -> dict[Text, Tree]:

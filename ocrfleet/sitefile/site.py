@@ -14,15 +14,15 @@ from ocrfleet.sitefile.flags.check import check_service_flags
 from ocrfleet.sitefile.fleet import build_fleet, read_site_file
 from ocrfleet.sitefile.layers import merge, normal_layer, overlay, with_paths
 from ocrfleet.sitefile.recipes import check_merged, recipe_tree
-from ocrfleet.sitefile.schema import build, known_keys
+from ocrfleet.sitefile.schema import build, known_keys, written_keys
 from ocrfleet.sitefile.secrets import with_secrets_apart
 from ocrfleet.text import lookalike
 
-_SITE_KEYS = ["version", *(key for key in Site.model_fields if key not in ("file", "members", "logins"))]
+_SITE_KEYS = ["version", *written_keys(Site)]
 _OWN_KEYS = Site.model_fields.keys() - Fleet.model_fields.keys() - {"services"}
 _PATH_KEYS = {"tls": ("cert", "key"), "cann": ("files",)}
 _ADDRESS_KEYS = {"mirrors", "jump", "url", "git"}
-_SERVICE_KEYS = [key for key in Service.model_fields if key not in ("name", "secrets", "own_host")]
+_SERVICE_KEYS = written_keys(Service)
 
 
 def load_site(
