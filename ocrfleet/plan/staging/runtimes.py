@@ -10,6 +10,7 @@ from ocrfleet.plan.staging.artifacts import Artifacts
 from ocrfleet.plan.staging.calls import bytes_to_send
 from ocrfleet.plan.staging.instances import Setting
 from ocrfleet.release.contents import Blob, Runtime
+from ocrfleet.release.wheels import identify
 from ocrfleet.site.images import pull_source
 from ocrfleet.site.model import Site
 
@@ -32,7 +33,7 @@ def plan_venv(plan: Plan, setting: Setting, wanted: Runtime, artifacts: Artifact
     # Two services may share it.
     if path in builds:
         return
-    own = [wheel for wheel in wanted.wheels if wheel.name.split("-")[0].replace("_", "-").lower() in service.packages]
+    own = [wheel for wheel in wanted.wheels if identify(wheel.name)[0] in service.packages]
     locked = [wheel for wheel in wanted.wheels if wheel not in own]
     title = f"the {len(locked)} wheels of {service.lock.rpartition('/')[2]}" if service.lock else "Python"
     builds[path] = Build(path, service.accelerator, title, locked, own, wanted.patches)
