@@ -15,10 +15,10 @@ from ocrfleet.plan.preflight.wants import wants
 from ocrfleet.reading.asking.client import Client
 from ocrfleet.reading.asking.endpoint import Endpoint
 from ocrfleet.rollout.session import PROBE_SECONDS
+from ocrfleet.site.asking import CHAT_ROUTE
 from ocrfleet.site.model import Service, Site
 from ocrfleet.ssh import remote
 from ocrfleet.state.snapshot import Snapshot
-from ocrfleet.state.status import CHAT_ROUTE
 
 
 def look(site: Site, services: Sequence[str], hosts: Sequence[str]) -> tuple[dict[str, Snapshot], dict[str, str]]:

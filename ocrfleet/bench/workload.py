@@ -13,8 +13,8 @@ from ocrfleet.reading.asking.bodies import chat_body, layout_body
 from ocrfleet.reading.inputs.finding import find
 from ocrfleet.reading.inputs.sources import Source, open_source
 from ocrfleet.reading.pages import Page, Rendering
+from ocrfleet.site.asking import CHAT_ROUTE, PIPELINE_ROUTE
 from ocrfleet.site.model import Service
-from ocrfleet.state.status import CHAT_ROUTE, PIPELINE_ROUTE
 
 MOST_CLIENTS = 1024
 # Each host gets them over SSH, and keeps them in memory.

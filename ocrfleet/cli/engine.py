@@ -58,8 +58,11 @@ def look(fleet: Fleet, hosts: list[str], services: list[str], accelerators: Iter
     return state, take_survey(state, fleet, hosts, services, None, lambda host: wants(accelerators))
 
 
-def carry_out(run: Run, yes: bool, as_json_too: bool, own: Path | None = None) -> None:
-    """Show the plan, ask, and run a deploy.py on it: the user's `own`, or else ours."""
+def carry_out(run: Run, yes: bool, as_json_too: bool, own: Path | None = None, secret: str | None = None) -> None:
+    """Show the plan, ask, and run a deploy.py on it: the user's `own`, or else ours.
+
+    `secret` is a key that the run makes. It goes to standard output alone, once any host may have accepted it.
+    """
     if own:
         run.plan.notes.append(f"{own} runs too, and the plan does not show the steps that it adds")
     say(as_text(run.plan))
@@ -72,8 +75,11 @@ def carry_out(run: Run, yes: bool, as_json_too: bool, own: Path | None = None) -
         if (run.plan.changes or own) and not yes:
             confirm()
         deploy_file.execute(run)
+    shown = secret if run.sessions else None
     if as_json_too:
-        print_json(run.report())
+        print_json(run.report() | ({"key": shown} if shown else {}))
+    elif shown:
+        print(shown)
     notify(run)
     if not run.is_complete:
         if run.held_back:

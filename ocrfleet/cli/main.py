@@ -23,6 +23,7 @@ from ocrfleet.cli import (
     releases,
     site,
     status,
+    usage,
     verify,
 )
 from ocrfleet.errors import FleetError
@@ -45,7 +46,7 @@ COMMANDS: list[Callable[..., None]] = [
     *(site.init, site.recipes, site.validate, site.schema, lock.lock, bundle.bundle, inspect.inspect),
     *(changes.plan, changes.deploy, changes.rollback, changes.remove, status.status, releases.releases),
     *(changes.restart, operate.drain, operate.undrain, logs.logs, logs.history),
-    *(verify.verify, doctor.doctor, diagnose.diagnose, prometheus.prometheus),
+    *(verify.verify, doctor.doctor, diagnose.diagnose, prometheus.prometheus, usage.usage),
     *(ocr.ocr, bench.bench),
 ]
 for command in COMMANDS:

@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ocrfleet.errors import InputError
+from ocrfleet.errors import FleetError, InputError
 from ocrfleet.site.hostnames import host_name
 from ocrfleet.site.model import Fleet
 from ocrfleet.site.selection import matching
+
+if TYPE_CHECKING:
+    from ocrfleet.state.snapshot import Installation
 
 LimitOption = Annotated[
     list[str] | None, typer.Option(metavar="HOST", help="Only these hosts: a name, a glob, a service or 'gateways'.")
@@ -52,3 +55,16 @@ def hosts_to_clear(fleet: Fleet, limit: Sequence[str] | None) -> list[str]:
         except ValueError as error:
             raise InputError(f"--limit: {error}.") from None
     return list(dict.fromkeys(hosts))
+
+
+def own_installations(fleet: Fleet) -> "tuple[dict[str, Installation], dict[str, str]]":
+    """What all hosts say, and why the others are silent. A host of another site is refused."""
+    from ocrfleet.plan.preflight.ownership import find_strangers
+    from ocrfleet.rollout.controller import own_key_hash
+    from ocrfleet.site.findings import Finding
+    from ocrfleet.ssh.installations import read_installations
+
+    found, silent = read_installations(fleet, fleet.all_hosts, fleet.ssh.timeout)
+    if strangers := find_strangers(fleet.name, own_key_hash(fleet), found, dict):
+        raise FleetError("\n".join(str(Finding(*each)) for each in strangers.items()))
+    return found, silent

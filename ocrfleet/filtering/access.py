@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import hmac
 import os
+import time
 from pathlib import Path
 
 from .checks import Json, Refusal
@@ -36,9 +37,12 @@ class Access:
     def fleet_keys(self) -> list[str]:
         """Read each time, so that a change of keys needs no restart."""
         try:
-            return Path(self.settings["keys_file"]).read_text("ascii", "replace").split()
+            lines = Path(self.settings["keys_file"]).read_text("ascii", "replace").splitlines()
         except OSError:
             return []
+        # A key that expires has its end after its hash.
+        rows = (line.partition(" ") for line in lines)
+        return [sha256 for sha256, _, end in rows if not end or time.time() < int(end)]
 
     def size_limit(self, headers: dict[str, bytes]) -> int:
         """In bytes, or 0 for the hooks' own pages. A front cannot count a chunked body, so it says what it allows."""

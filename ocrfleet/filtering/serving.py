@@ -7,7 +7,8 @@ import sys
 from typing import Any
 
 from .blocks import mark_blocks, mark_replies
-from .middleware import Filter
+from .checks import Json
+from .middleware import App, Filter, Receive, Send
 
 
 def mark_faults() -> None:
@@ -19,11 +20,31 @@ def mark_faults() -> None:
         print(f"ocrfleet: with this PaddleX, blocks that were cut may not be marked: {error}", file=sys.stderr)
 
 
+def counting_pages(app: App) -> App:
+    """Tells the proxy how many pages a reply holds. PaddleX sends each reply in one piece."""
+
+    async def counted(scope: Json, receive: Receive, send: Send) -> None:
+        held: list[Json] = []
+
+        async def send_with_count(message: Json) -> None:
+            if message["type"] == "http.response.start":
+                return held.append(message)
+            if held:
+                # In a page's text, the quotes would be escaped.
+                start, pages = held.pop(), message.get("body", b"").count(b'"prunedResult":')
+                await send({**start, "headers": [*start["headers"], (b"x-ocrfleet-pages", b"%d" % pages)]})
+            return await send(message)
+
+        await app(scope, receive, send_with_count if scope.get("path") == "/layout-parsing" else send)
+
+    return counted
+
+
 def serve_pipeline() -> None:
     # PaddleX's command takes run_server from here once its pipeline is built.
     server: Any = importlib.import_module("paddlex.inference.serving.basic_serving")
     run_server = server.run_server
-    server.run_server = lambda app, **where: run_server(Filter(app), **where)
+    server.run_server = lambda app, **where: run_server(Filter(counting_pages(app)), **where)
     mark_faults()
     importlib.import_module("paddlex.__main__").console_entry()
 

@@ -49,3 +49,22 @@ def trusting_environment() -> dict[str, str]:
     return {"GIT_SSL_CAINFO": file, **os.environ, "SSL_CERT_FILE": file} | (
         {} if folder else {"REQUESTS_CA_BUNDLE": file}
     )
+
+
+def trusting(certificate: Path | None) -> ssl.SSLContext:
+    """The usual authorities, and a site's own certificate."""
+    return _trusting(ca_file() or certifi.where(), certificate)
+
+
+@cache
+def _trusting(authorities: str, certificate: Path | None) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    # So that the site's own certificate is enough, without the authority that signed it.
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    context.load_default_certs()
+    for file in [authorities, str(certificate)] if certificate else [authorities]:
+        try:
+            context.load_verify_locations(file)
+        except OSError as error:
+            raise InputError(f"Cannot read the certificates in {file}: {error.strerror}.") from None
+    return context

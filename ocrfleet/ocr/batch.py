@@ -10,8 +10,8 @@ from ocrfleet.ocr.job import Job
 from ocrfleet.ocr.results import DocumentResult, Result
 from ocrfleet.reading.asking.pool import Stopped
 from ocrfleet.reading.inputs.sources import Source
+from ocrfleet.reading.page_reader import Outcome, Read
 from ocrfleet.reading.pages import DocumentError
-from ocrfleet.reading.reader import Outcome, Read
 
 POLL_SECONDS = 0.2
 

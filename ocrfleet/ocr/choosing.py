@@ -9,17 +9,15 @@ import httpx
 from ocrfleet.errors import FleetError, InputError
 from ocrfleet.ocr.discovery import Target, choose_services, discover, endpoint_of, written_endpoints
 from ocrfleet.ocr.limits import MOST_PAGES
-from ocrfleet.plan.traffic.proxies import PIPELINE_CONCURRENCY
+from ocrfleet.plan.traffic.proxies import PIPELINE_CONCURRENCY, seats_of
 from ocrfleet.reading.asking.client import Endpoint, TryAgain, served_models
+from ocrfleet.site.asking import CHAT_ROUTE, PIPELINE_ROUTE
 from ocrfleet.site.recipe import Ask, Gate, Recipe
 from ocrfleet.sitefile import load_recipe, load_site, shipped_recipes, site_file
 from ocrfleet.state.keys import checked_key
-from ocrfleet.state.status import CHAT_ROUTE, PIPELINE_ROUTE
 from ocrfleet.text import without_credentials
 
 FOREIGN_KEY = "OPENAI_API_KEY"
-# Pages in flight for a replica with no max-num-seqs.
-SEATS = 32
 
 
 @dataclass(frozen=True)
@@ -78,10 +76,7 @@ def _prompt(recipe: Recipe | None, task: str | None) -> str:
 
 
 def _concurrency(target: Target, is_pipeline: bool) -> int:
-    limit = target.recipe.serve.get("max-num-seqs") if target.recipe else None
-    seats = limit if isinstance(limit, int) and limit > 0 else SEATS
-    # Some wait at the server, so that a seat is filled as soon as it is free.
-    seats = PIPELINE_CONCURRENCY if is_pipeline else seats + max(1, seats // 4)
+    seats = PIPELINE_CONCURRENCY if is_pipeline else seats_of(target.recipe)
     replicas = max(target.replicas, len(target.endpoints))
     return min(seats * replicas, MOST_PAGES)
 

@@ -22,8 +22,8 @@ from ocrfleet.ocr.job import Job
 from ocrfleet.ocr.results import Result
 from ocrfleet.ocr.worker import Briefing, Piece, Report, Worker, code_digest
 from ocrfleet.reading.inputs import remote
+from ocrfleet.reading.page_reader import Outcome
 from ocrfleet.reading.pages import DocumentError
-from ocrfleet.reading.reader import Outcome
 
 # In one task, whose pages come back together. More would lose more work with a worker, and fewer cost more tasks.
 PAGES = 16

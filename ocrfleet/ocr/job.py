@@ -8,15 +8,16 @@ from typing import Any
 
 from ocrfleet.ocr.choosing import ChosenFleet
 from ocrfleet.ocr.folders import Folder
-from ocrfleet.ocr.output import NOT_READ, Output, faults_of, markdown_of
+from ocrfleet.ocr.output import Output
 from ocrfleet.ocr.recognising import recognise
 from ocrfleet.ocr.results import DocumentResult
 from ocrfleet.ocr.store import Json, Known, PageStore
 from ocrfleet.reading.asking.judging import worth
 from ocrfleet.reading.drawing.files import CHANGED, digest_of
 from ocrfleet.reading.inputs.sources import Source
+from ocrfleet.reading.page_reader import NOT_DRAWN, Read
 from ocrfleet.reading.pages import DocumentError
-from ocrfleet.reading.reader import NOT_DRAWN, Read
+from ocrfleet.reading.records import faults_of, markdown_of, unread_record
 
 
 @dataclass(frozen=True)
@@ -153,7 +154,7 @@ class Job:
 
     def _records(self) -> Iterator[Json]:
         for number in range(1, self.pages + 1):
-            unread = {"page": number, "text": "", "faults": [NOT_READ], "error": self._errors.get(number)}
+            unread = unread_record(number, self._errors.get(number))
             yield self._store.page(self.source.name, number) or unread
 
 

@@ -4,35 +4,17 @@ import hashlib
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+from collections.abc import Iterable
 from pathlib import PurePosixPath
-from urllib.parse import quote
 
 from ocrfleet.ocr.folders import Folder
 from ocrfleet.ocr.store import Json
 from ocrfleet.reading.drawing.files import digest_of
-from ocrfleet.reading.reader import Read
+from ocrfleet.reading.page_reader import Read
+from ocrfleet.reading.records import FORMAT, dumped, faults_of, markdown_of, page_record
 
-FORMAT = 1
-NOT_READ = "not_read"
-# These faults have a field of their own as well.
-FLAGS = ("looping", "cut_off")
 OUR_IMAGE = re.compile(r"page-\d+-(figure|layout)-\d+\.(jpg|png)")
 PAGES = b', "pages": ['
-
-
-def faults_of(record: Json) -> list[str]:
-    if "error" in record:
-        return [NOT_READ]
-    # A page that format 1 stored has only the flags.
-    return list(record.get("faults") or [flag for flag in FLAGS if record.get(flag)])
-
-
-def markdown_of(record: Json) -> bytes:
-    number, faults = record["page"], ", ".join(faults_of(record)).replace("_", " ")
-    mark = f"<!-- page {number}: {faults} -->\n" if faults else ""
-    return str(("" if number == 1 else "\n") + mark + record["text"] + "\n").encode()
 
 
 class Output:
@@ -78,19 +60,7 @@ class Output:
 
     def record(self, number: int, read: Read) -> Json:
         """The page's entry in the JSON. Its images are saved on the way, under names of our own."""
-        reading = read.reading
-        record = {"page": number, "size": read.size, "text": reading.text}
-        record |= {flag: flag in reading.faults for flag in FLAGS}
-        record |= {"faults": reading.faults, "tokens": reading.tokens, "seconds": round(reading.seconds, 3)}
-        extras = {"raw": reading.raw, "lacks": read.lacks, "cause": reading.error}
-        record |= {name: value for name, value in extras.items() if value}
-        if not (reading.blocks or reading.figures or reading.drawings):
-            return record
-        figures = dict(zip(reading.figures, self._save(number, "figure", reading.figures.values()), strict=True))
-        drawings = self._save(number, "layout", reading.drawings.values())
-        blocks = [asdict(block) for block in reading.blocks]
-        text = _relinked(reading.text, figures)
-        return {**record, "text": text, "blocks": blocks, "figures": list(figures.values()), "annotated": drawings}
+        return page_record(number, read, self._save)
 
     def write(self, head: Json, records: Iterable[Json]) -> tuple[dict[str, list[int]], str]:
         """A page at a time, however long the document is. It returns each fault's pages, and the Markdown's digest."""
@@ -98,9 +68,9 @@ class Output:
         images: set[str] = set()
         digest = hashlib.sha256()
         with self._folder.replacing(self._json) as data, self._folder.replacing(self._markdown) as text:
-            data.write(_dumped({"format": FORMAT, **head})[:-1] + PAGES)
+            data.write(dumped({"format": FORMAT, **head})[:-1] + PAGES)
             for record in records:
-                data.write((b"\n" if record["page"] == 1 else b",\n") + _dumped(record))
+                data.write((b"\n" if record["page"] == 1 else b",\n") + dumped(record))
                 text.write(piece := markdown_of(record))
                 digest.update(piece)
                 for fault in faults_of(record):
@@ -115,20 +85,7 @@ class Output:
     def _our_images(self) -> list[str]:
         return [name for name in self._folder.names_in(self._images) if OUR_IMAGE.fullmatch(name)]
 
-    def _save(self, number: int, kind: str, images: Iterable[bytes]) -> list[str]:
-        links = []
-        for count, image in enumerate(images, 1):
-            name = f"page-{number:04}-{kind}-{count}.{'png' if image[1:4] == b'PNG' else 'jpg'}"
-            with self._folder.replacing(f"{self._images}/{name}") as stream:
-                stream.write(image)
-            links.append(f"{PurePosixPath(self._images).name}/{name}")
-        return links
-
-
-def _dumped(value: Json) -> bytes:
-    return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace")
-
-
-def _relinked(text: str, links: Mapping[str, str]) -> str:
-    """PaddleX writes <img src="NAME">, or ![](NAME)."""
-    return re.sub(r'(src="|\]\()([^"()]+)', lambda m: m[1] + quote(links[m[2]]) if m[2] in links else m[0], text)
+    def _save(self, name: str, image: bytes) -> str:
+        with self._folder.replacing(f"{self._images}/{name}") as stream:
+            stream.write(image)
+        return f"{PurePosixPath(self._images).name}/{name}"

@@ -18,8 +18,9 @@ from ocrfleet.reading.asking.client import Client
 from ocrfleet.reading.asking.endpoint import Endpoint
 from ocrfleet.reading.asking.pool import Pool, Stopped
 from ocrfleet.reading.inputs.sources import Source
+from ocrfleet.reading.page_reader import Opened, Outcome, Read
 from ocrfleet.reading.pages import DocumentError, Rendering
-from ocrfleet.reading.reader import Opened, Outcome, Read, Reader
+from ocrfleet.reading.reader import Reader
 from ocrfleet.site.recipe import Ask
 
 # So that a long document is downloaded once to a worker, not once for each piece.

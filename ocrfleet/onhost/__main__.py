@@ -10,7 +10,7 @@ from .errors import HostError
 
 # Units on hosts name a module without its folder, and their text is part of a release.
 FOLDERS = {
-    **dict.fromkeys(("hooks", "proxy", "switch", "watch"), "serve."),
+    **dict.fromkeys(("hooks", "proxy", "switch", "usage", "watch"), "serve."),
     **dict.fromkeys(("heal", "trial"), "quality."),
     **dict.fromkeys(("images", "source"), "build."),
     "sharing": "transfer.",

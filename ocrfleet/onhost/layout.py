@@ -23,7 +23,10 @@ AUDIT_LOG = STATE / "audit.log"
 SERVICES = STATE / "services"
 SET_ASIDE = STATE / "set-aside"
 HOMES = STATE / "home"
+USAGE_FILE, USAGE_SOCKET = STATE / "usage.json", RUN / "usage.sock"
 KEYS = ETC / "keys"
+# What stands for a team's name with the fleet's own keys, with those of its hosts, and with no key.
+FLEET_KEYS, HOST_KEYS, NO_KEY = "fleet", "host", "anonymous"
 TLS = ETC / "tls.pem"
 # The key with which this host's pipelines call their VLM, as an EnvironmentFile.
 CLIENT_KEY, CLIENT_KEY_VARIABLE = ETC / "client.env", "OPENAI_API_KEY"

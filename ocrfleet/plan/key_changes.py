@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ocrfleet.errors import FleetError, InputError
 from ocrfleet.plan.model import Survey
-from ocrfleet.state.keys import Keyring, KeySet, Pending, key_hash, key_id, newest_keys
+from ocrfleet.state.keys import Key, Keyring, KeySet, Pending, key_hash, key_id, newest_keys
 from ocrfleet.state.snapshot import Installation
 
 
@@ -31,9 +31,9 @@ def unfinished(survey: Survey, ring: Keyring, keys: KeySet) -> Pending | None:
     pending = ring.pending
     if pending and pending.sha256 not in keys.retired and (pending.secret or pending.sha256 in keys.hashes):
         return pending
-    if len(keys.of_clients) < 2:
+    if len(keys.of_fleet) < 2:
         return None
-    newest = keys.of_clients[-1].sha256
+    newest = keys.of_fleet[-1].sha256
     missed = any(each.keys and newest not in each.keys.hashes for each in survey.snapshots.values())
     chosen, saved = (bool(key) and key_hash(key or "") == newest for key in (ring.variable, ring.saved))
     return Pending(newest) if (missed and (chosen or saved)) or (survey.unreachable and chosen) else None
@@ -62,23 +62,52 @@ def addition(survey: Survey, ring: Keyring, fresh: str, now: str) -> KeyChange:
 
 def own_keys(ring: Keyring, keys: KeySet) -> dict[str, str]:
     """Where the controller has each key that it relies on. It has moved on from one that is older than its file's."""
-    order = [key.sha256 for key in keys.of_clients]
+    order = [key.sha256 for key in keys.of_fleet]
     own = {key_hash(ring.saved): ring.file} if ring.saved and keys.accepts(ring.saved) else {}
     if ring.variable and (sha256 := key_hash(ring.variable)) in order and not own.keys() & order[order.index(sha256) :]:
         own[sha256] = "OCRFLEET_API_KEY"
     return own
 
 
+def team_addition(survey: Survey, key: Key) -> KeyChange:
+    keys = keys_in_force(survey.snapshots.values())
+    if any(each.name == key.name for each in keys.keys):
+        raise InputError(
+            f"There is a key named {key.name} already, and a key is shown only once. Choose another name, or first "
+            f"run: ocrfleet key retire --name {key.name}"
+        )
+    for host, snapshot in survey.snapshots.items():
+        if not all(proxy.knows_teams for proxy in snapshot.proxies.values()):
+            raise FleetError(f"The proxies on {host} would ignore a team's terms. Run ocrfleet deploy first.")
+    return KeyChange(keys.including(key), [f"the new key of {key.name} is shown once"], made=frozenset([key.sha256]))
+
+
+def team_names(survey: Survey) -> set[str]:
+    """With those whose key only a host that missed the last run still accepts."""
+    return {key.name for each in survey.snapshots.values() if each.keys for key in each.keys.keys if key.name}
+
+
+def team_retirement(survey: Survey, names: Collection[str]) -> KeyChange:
+    before, known = keys_in_force(survey.snapshots.values()), team_names(survey)
+    if set(names) - known:
+        # Not echoed, in case it is a key.
+        raise InputError(f"No key has that name. The names are: {', '.join(sorted(known)) or 'none yet'}.")
+    notes = [f"this retires the key of {name}" for name in names]
+    return KeyChange(before.keeping([key for key in before.keys if key.name not in names]), notes)
+
+
 def retirement(survey: Survey, ring: Keyring, ids: Collection[str]) -> KeyChange:
     before = keys_in_force(survey.snapshots.values())
-    known, own = [key.id for key in before.of_clients], own_keys(ring, before)
+    known, own = [key.id for key in before.of_fleet], own_keys(ring, before)
+    if team := next((key.name for key in before.keys if key.name and (key.id in ids or key.name in ids)), None):
+        raise InputError(f"A team's key is retired only by name. Run: ocrfleet key retire --name {team}")
     if set(ids) - {*known, *map(key_id, before.retired)}:
         # Not echoed, in case it is a key.
         raise InputError(f"That is not the id of a key. The ids are {', '.join(known)}.")
-    older = [] if ids else before.of_clients[:-1]
+    older = [] if ids else before.of_fleet[:-1]
     going = set(ids) or {key.id for key in older if key.sha256 not in own}
     keys = before.keeping([key for key in before.keys if key.holder or key.id not in going])
-    if not keys.of_clients:
+    if not keys.of_fleet:
         raise InputError("That would leave the fleet with no key. Run ocrfleet key add first.")
     # With those that only a host which missed the last run still accepts.
     accepted = {key.sha256: key for each in survey.snapshots.values() if each.keys for key in each.keys.of_clients}

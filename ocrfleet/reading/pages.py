@@ -10,7 +10,7 @@ from ocrfleet.errors import FleetError
 
 # The processes that draw pages start faster without pydantic.
 if TYPE_CHECKING:
-    from ocrfleet.site.recipe import Ask
+    from ocrfleet.site.asking import Asking
 
 # A3 at 600 dpi is 70 million. Pillow, which the servers decode with too, objects from 89 million.
 MAX_PIXELS = 80_000_000
@@ -46,7 +46,7 @@ class Rendering:
     longest_side: int | None
 
     @classmethod
-    def of(cls, ask: "Ask") -> "Rendering":
+    def of(cls, ask: "Asking") -> "Rendering":
         return cls(ask.dpi, ask.longest_side)
 
     def is_long(self, width: float, height: float) -> bool:
@@ -74,6 +74,8 @@ class Page:
     has_ink: bool = True
     # What a viewer would show and the image lacks, and how to mend that.
     lacks: str | None = None
+    # For a page of a PDF: the pixels that an inch got.
+    dpi: float | None = field(default=None, compare=False)
 
 
 def check_size(width: int, height: int, remedy: str = "Scale it down, or split it") -> None:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from ocrfleet.onhost.layout import BURST, FIRST_LANGUAGE
 from ocrfleet.site import values
+from ocrfleet.site.asking import Asking
 from ocrfleet.site.values import Many
 
 AcceleratorName = Literal["ascend", "cuda", "cpu"]
@@ -146,21 +147,13 @@ class Gate(Model):
     burst: int = Field(default=BURST, ge=0, le=256)
 
 
-class Ask(Model):
-    """How documents are put to the model. It is no part of a release."""
+class Ask(Asking):
+    """How documents are put to the model. It is no part of the model's own release."""
 
     # By task. Without one for "ocr", that task has the gate's prompt.
     prompts: dict[values.Name, str] = {}
     # False for a model that is made to read the blocks which a layout model cuts out.
     whole_pages: bool = True
-    temperature: float = Field(default=0, ge=0, le=2)
-    top_p: float | None = Field(default=None, gt=0, le=1)
-    # With none, what is left of the model's context.
-    max_tokens: int | None = Field(default=None, ge=16)
-    # For PDFs.
-    dpi: int = Field(default=200, ge=36, le=1200)
-    # Larger pages are scaled down to this many pixels.
-    longest_side: int | None = Field(default=None, ge=32)
 
 
 class Container(Model):

@@ -4,9 +4,15 @@ import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pydantic import SerializerFunctionWrapHandler, model_serializer
 
 from ocrfleet.errors import InputError
 from ocrfleet.site.recipe import Model
+
+Priority = Literal["interactive", "batch"]
+TERMS = ("name", "priority", "max_in_flight", "expires")
 
 
 def checked_key(text: str, source: str) -> str:
@@ -30,6 +36,17 @@ class Key(Model):
     added: str
     # The host whose pipelines use it. Clients' keys have none.
     holder: str | None = None
+    # A team's key has a name, and may have terms.
+    name: str | None = None
+    priority: Priority = "interactive"
+    max_in_flight: int | None = None
+    # Its last day, in UTC.
+    expires: str | None = None
+
+    @model_serializer(mode="wrap")
+    def _terms_only_for_teams(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """So that the fleet's own keys are stored as they always were."""
+        return {name: value for name, value in dump(self).items() if self.name or name not in TERMS}
 
     @property
     def id(self) -> str:
@@ -50,6 +67,11 @@ class KeySet(Model):
         return [key for key in self.keys if not key.holder]
 
     @property
+    def of_fleet(self) -> list[Key]:
+        """The fleet's own, which are rotated."""
+        return [key for key in self.of_clients if not key.name]
+
+    @property
     def hashes(self) -> set[str]:
         return {key.sha256 for key in self.keys}
 
@@ -62,8 +84,10 @@ class KeySet(Model):
     def adding(self, key: str, now: str, holder: str | None = None) -> "KeySet":
         if self.knows(key):
             return self
-        keys = [*self.keys, Key(sha256=key_hash(key), added=now, holder=holder)]
-        return KeySet(serial=self.serial + 1, keys=keys, retired=self.retired)
+        return self.including(Key(sha256=key_hash(key), added=now, holder=holder))
+
+    def including(self, key: Key) -> "KeySet":
+        return KeySet(serial=self.serial + 1, keys=[*self.keys, key], retired=self.retired)
 
     def keeping(self, keys: list[Key]) -> "KeySet":
         gone = [key.sha256 for key in self.keys if key not in keys]

@@ -18,6 +18,9 @@ def targets(found: Mapping[str, Installation], address: Callable[[str], str]) ->
     for host, installation in found.items():
         if gateway := installation.proxies.get(GATEWAY):
             yield target((address(host), gateway.ports[0], gateway.tls), "/metrics", host=host, kind="gateway")
+        # Each of a host's proxies gives the totals of them all.
+        for proxy in [each for each in installation.proxies.values() if each.running and each.knows_teams][:1]:
+            yield target((address(host), proxy.ports[0], proxy.tls), "/metrics/usage", host=host, kind="usage")
         for name, service in installation.services.items():
             front = installation.proxies.get(name)
             fronted = [device for device, replica in service.replicas.items() if not replica.direct]
@@ -26,7 +29,11 @@ def targets(found: Mapping[str, Installation], address: Callable[[str], str]) ->
                 where = address(host), front.ports[0], front.tls
                 yield target(where, "/metrics", **labels, kind="front")
                 for device in fronted:
-                    for kind in ["gate"] if service.replicas[device].engine == "pipeline" else ["replica", "gate"]:
+                    for kind in (
+                        ["gate"]
+                        if service.replicas[device].engine in ("pipeline", "documents")
+                        else ["replica", "gate"]
+                    ):
                         yield target(where, f"/metrics/{kind}/{device}", **labels, kind=kind, device=device)
             for device, replica in service.replicas.items():
                 if replica.direct and replica.port and replica.engine != "pipeline":

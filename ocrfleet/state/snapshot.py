@@ -162,6 +162,8 @@ class Proxy(BaseModel):
     drift: str | None
     ports: list[int]
     tls: bool
+    # Whether it keeps to the terms of teams' keys, and counts their use.
+    knows_teams: bool = False
     # On a gateway: what it was rendered from.
     routes: dict[str, Any] = {}
     # On a front: the model names that it has its replicas answer to, and whether it asks for the key.

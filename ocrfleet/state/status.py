@@ -3,11 +3,10 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 
 from ocrfleet.onhost.layout import GATEWAY
+from ocrfleet.site.asking import PIPELINE_ROUTE
 from ocrfleet.state.snapshot import Installation
 
 Row = dict[str, object]
-# A pipeline's URL ends in its one route. That of any other engine ends in /v1, and its routes count from there.
-PIPELINE_ROUTE, CHAT_ROUTE = "/layout-parsing", "/chat/completions"
 
 
 def host_and_port(address: str, port: int) -> str:

@@ -11,7 +11,7 @@ from .. import files, records, system
 from ..build import base
 from ..errors import HostError
 from ..layout import ETC, GATEWAY, HOST_FILE, KEYS, STATE, TLS, Json, proxy_unit
-from . import engine_keys, haproxy, pool, replica, units, watch
+from . import engine_keys, haproxy, key_terms, pool, replica, units, usage, watch
 
 RECORDS = STATE / "proxies"
 # The templates have this line. The running process shows it, which tells us what it has loaded.
@@ -19,6 +19,7 @@ DESCRIPTION = "description ocrfleet"
 EXPORTER = "prometheus-exporter"
 # Where the templates leave room for what only the host knows.
 REPLICA_KEY_MARK, NEWEST_KEY_MARK, KEY_MARK = "@replica-key@", "@newest-key-id@", "@key-id@"
+FLEET_KEY_MARK = "@fleet-key@"
 KEEPALIVE_TIMES = re.compile(r"^ *srvtcpka-.*\n", re.MULTILINE)
 
 
@@ -42,7 +43,8 @@ def filled(name: str) -> str:
     # Not a pipeline's, which only some hosts may have been given.
     clients = [key for key in keys.get("keys", []) if not key.get("holder")]
     newest = clients[-1]["sha256"][:8] if clients else "none"
-    config = files.read_text(config_file(name)) or ""
+    own = [key["sha256"] for key in clients if not key.get("name")] or ["none"]
+    config = (files.read_text(config_file(name)) or "").replace(FLEET_KEY_MARK, own[-1])
     config = config.replace(REPLICA_KEY_MARK, base.replica_key() or "none").replace(NEWEST_KEY_MARK, newest)
     # A line for each, since HAProxy reads at most 64 words of one.
     return "".join(
@@ -93,6 +95,11 @@ def carried_over(state: str, config: str) -> str:
     return "\n".join(lines or ["1"]) + "\n"
 
 
+def write_key_map(name: str) -> None:
+    terms = key_terms.map_text(records.read(HOST_FILE).get("keys") or {})
+    files.write(haproxy.run_folder(name) / "keys.map", terms, 0o600)
+
+
 def render(name: str) -> None:
     """Write what HAProxy really reads. Runs before each start."""
     config = filled(name).replace(DESCRIPTION, f"{DESCRIPTION} {fingerprint(name)}", 1)
@@ -102,13 +109,13 @@ def render(name: str) -> None:
     else:
         config = pool.with_stages(name, config)
         pool.write_gate_map(name)
+    write_key_map(name)
     files.write(haproxy.run_folder(name) / "haproxy.cfg", fitted(config), 0o600)
 
 
 def catch_up(name: str) -> None:
     """After a start: apply what changed while the process was coming up."""
-    if name == GATEWAY:
-        watch.start()
+    start_companions(name)
     with files.locked(pool.lock_name(name)):
         for each in replica.of_service(name):
             pool.apply(each)
@@ -126,6 +133,11 @@ def reload(name: str) -> None:
             os.kill(master, signal.SIGUSR2)
         if not system.wait_until(lambda: haproxy.info(name).get("Pid", before) != before, 20, 0.05):
             raise HostError(f"{unit} did not load its new configuration. See journalctl -u {unit}")
+    start_companions(name)
+
+
+def start_companions(name: str) -> None:
+    usage.start()
     if name == GATEWAY:
         watch.start()
 
@@ -146,6 +158,7 @@ def check(name: str, config: str) -> None:
     files.write(candidate, fitted(config))
     if name != GATEWAY and not pool.gate_map(name).exists():
         pool.write_gate_map(name)
+    write_key_map(name)
     system.run(["haproxy", "-c", "-f", candidate])
 
 
@@ -197,6 +210,8 @@ def uninstall(name: str) -> None:
     units.uninstall(proxy_unit(name))
     files.remove(config_file(name))
     files.remove(RECORDS / f"{name}.json")
+    if not names():
+        usage.stop()
 
 
 def key_lines(keys: Json) -> str:
@@ -205,8 +220,8 @@ def key_lines(keys: Json) -> str:
 
 def set_keys(keys: Json) -> None:
     files.write(KEYS, key_lines(keys), 0o600)
-    engine_keys.refresh()
     records.update(HOST_FILE, keys=keys)
+    engine_keys.refresh()
     for name in names():
         # An edited configuration must not be loaded. The deploy that repairs it loads the keys too.
         if haproxy.info(name) and not is_edited(name):

@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 from typing import Dict, Sequence
 
-from .. import audit, files, system
-from ..layout import SET_ASIDE, UNITS
+from .. import audit, files, records, system
+from ..layout import HOST_FILE, SET_ASIDE, UNITS, agent_link
 
 Unit = Dict[str, str]
 PROPERTIES = "Id,LoadState,ActiveState,SubState,Job,DropInPaths,NeedDaemonReload,MainPID,InvocationID,NRestarts"
@@ -74,6 +74,15 @@ def install(name: str, text: str, seen: Unit | None = None) -> None:
                 system.run(["systemctl", "daemon-reload"])
         if unit["UnitFileState"] != "enabled":
             system.run(["systemctl", "enable", "--no-reload", name])
+
+
+def start_resident(name: str, function: str, *more: str) -> None:
+    """A function of ours in a unit that has no file. While it runs, systemd refuses a second one."""
+    host = records.read(HOST_FILE)
+    job = [host["python"], "-I", "-S", agent_link(host["root"]), function]
+    settings = ["Restart=always", "RestartSec=1", f"SyslogIdentifier={name.rpartition('.')[0]}", *more]
+    options = [word for setting in settings for word in ("-p", setting)]
+    system.attempt(["systemd-run", "--quiet", "--collect", "--no-block", f"--unit={name}", *options, *job])
 
 
 def set_aside(paths: Sequence[Path]) -> None:

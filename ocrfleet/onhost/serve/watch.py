@@ -12,9 +12,8 @@ import socket
 import time
 from typing import NamedTuple, Tuple
 
-from .. import records, system
-from ..layout import GATEWAY, HOST_FILE, agent_link, proxy_unit
-from . import haproxy
+from ..layout import GATEWAY, proxy_unit
+from . import haproxy, units
 
 UNIT = "ocrfleet-watch.service"
 SILENT_SECONDS = 30
@@ -37,16 +36,7 @@ class WatchedFront(NamedTuple):
 
 def start() -> None:
     """It ends with the gateway. While it runs, systemd refuses a second one."""
-    host = records.read(HOST_FILE)
-    job = [host["python"], "-I", "-S", agent_link(host["root"]), "watch.run"]
-    settings = [
-        f"PartOf={proxy_unit(GATEWAY)}",
-        "Restart=on-failure",
-        "RestartSec=1",
-        "SyslogIdentifier=ocrfleet-watch",
-    ]
-    options = [word for setting in settings for word in ("-p", setting)]
-    system.attempt(["systemd-run", "--quiet", "--collect", "--no-block", f"--unit={UNIT}", *options, *job])
+    units.start_resident(UNIT, "watch.run", f"PartOf={proxy_unit(GATEWAY)}")
 
 
 def answers(address: Address) -> bool:

@@ -14,13 +14,15 @@ from ocrfleet.plan.render import render, render_once
 from ocrfleet.plan.staging.instances import agent_command
 from ocrfleet.release.contents import digest
 from ocrfleet.site.model import Service
-from ocrfleet.site.recipe import Model
+from ocrfleet.site.recipe import Model, Recipe
 from ocrfleet.state.snapshot import Snapshot
 
 # vLLM's usual max-num-seqs. More requests than that wait in the proxy, where any replica can take them.
 DEFAULT_CONCURRENCY = 256
 # A pipeline parses one document at a time, while the next one arrives.
 PIPELINE_CONCURRENCY = 2
+# Pages in flight that keep a replica with no max-num-seqs busy.
+USUAL_SEATS = 32
 # A front lists this many devices, in use or not, so that adding one needs no reload.
 LISTED_DEVICES = 16
 
@@ -28,6 +30,10 @@ LISTED_DEVICES = 16
 class Member(Model):
     address: str
     port: int
+
+    @property
+    def place(self) -> str:
+        return f"{self.address}:{self.port}"
 
 
 class Route(Model):
@@ -91,11 +97,20 @@ def install_call(
         "name": name,
         "config": config,
         "unit": unit,
-        "details": {**details, "tls": tls.enabled},
+        "details": {**details, "tls": tls.enabled, "knows_teams": True},
         "tls": tls.pem,
     }
     note = f", with no API key on port {', '.join(map(str, keyless))}" if keyless else ""
     return Call(f"configure {what} ({reason}){note}", proxy.install, arguments)
+
+
+def seats_of(recipe: Recipe | None) -> int:
+    """How many pages to have in flight for each replica. Some wait at the proxy, so that no place stays free."""
+    if recipe and recipe.engine == "pipeline":
+        return PIPELINE_CONCURRENCY
+    limit = recipe.serve.get("max-num-seqs") if recipe else None
+    seats = limit if isinstance(limit, int) and limit > 0 else USUAL_SEATS
+    return seats + max(1, seats // 4)
 
 
 @lru_cache
@@ -127,6 +142,7 @@ def front_call(
         tls=tls.enabled,
         max_body_mb=service.max_body_mb,
         concurrency=concurrency if isinstance(concurrency, int) and concurrency > 0 else DEFAULT_CONCURRENCY,
+        seats=seats_of(service),
     )
     details = {"ports": list(ports), "names": list(names), "api_key": service.api_key}
     return install_call(service.name, config, details, root, snapshot, tls, [] if service.api_key else ports)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ocrfleet.site.recipe import Ask
+from ocrfleet.site.asking import Asking
 
 HOTTEST = 2.0
 
@@ -15,7 +15,7 @@ class Sampling:
     warmer: float = 0.0
     penalty: float | None = None
 
-    def fields(self, ask: Ask, is_pipeline: bool) -> dict[str, float]:
+    def fields(self, ask: Asking, is_pipeline: bool) -> dict[str, float]:
         fields = {"temperature": round(min(ask.temperature + self.warmer, HOTTEST), 3)} if self.warmer else {}
         if self.penalty:
             fields["repetitionPenalty" if is_pipeline else "repetition_penalty"] = self.penalty
@@ -25,7 +25,7 @@ class Sampling:
 AS_GIVEN = Sampling()
 
 
-def chat_body(model: str, ask: Ask, prompt: str, mime: str, image: str, **marks: str) -> dict[str, object]:
+def chat_body(model: str, ask: Asking, prompt: str, mime: str, image: str, **marks: str) -> dict[str, object]:
     """With no token limit, which a large page may leave no room for. `marks` are further fields of the image."""
     picture = {"type": "image_url", **marks, "image_url": {"url": f"data:{mime};base64,{image}"}}
     words = [{"type": "text", "text": prompt}] if prompt else []

@@ -6,15 +6,18 @@ import math
 import re
 import time
 import uuid
+from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import httpx
 
-from ocrfleet.reading.asking.bodies import AS_GIVEN, Sampling, chat_body, layout_body
+from ocrfleet.reading.asking.bodies import Sampling, chat_body, layout_body
 from ocrfleet.reading.asking.endpoint import Endpoint
+from ocrfleet.reading.asking.errand import Errand
 from ocrfleet.reading.asking.replies import (
     EndpointRefused,
+    OverLimit,
     PageRefused,
     Reading,
     ReadingError,
@@ -25,8 +28,7 @@ from ocrfleet.reading.asking.replies import (
     layout_reading,
 )
 from ocrfleet.reading.pages import Page
-from ocrfleet.site.recipe import Ask
-from ocrfleet.state.status import CHAT_ROUTE
+from ocrfleet.site.asking import CHAT_ROUTE, Asking
 
 __all__ = ["Client", "Endpoint", "EndpointRefused", "PageRefused", "Reading", "ReadingError", "TryAgain", "Unavailable"]
 
@@ -38,30 +40,39 @@ NO_ROOM = re.compile(r"max_tokens|max_completion_tokens|context length|max_model
 MISSHAPEN = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 CHECK_SECONDS = 15
 SERVED_BY, AVOID = "x-ocrfleet-served-by", "x-ocrfleet-avoid"
+DELAY, SEATS = "x-ocrfleet-delay", "x-ocrfleet-seats"
 TOKEN = re.compile(r"[!-~]{1,200}")
 
 
 class Client:
     """Safe to share between threads."""
 
-    def __init__(self, endpoint: Endpoint, ask: Ask, prompt: str, timeout: float) -> None:
+    def __init__(self, endpoint: Endpoint, ask: Asking, prompt: str, timeout: float) -> None:
         self.endpoint, self.ask, self.prompt, self.timeout = endpoint, ask, prompt, timeout
         # A page of this many pixels left less of the model's context than max_tokens.
         self._crowding = math.inf
         # It is no field of OpenAI's.
         self._takes_penalty = True
+        self._seats: deque[int] = deque(maxlen=16)
 
-    def read(self, page: Page, sampling: Sampling = AS_GIVEN, avoid: str | None = None) -> Reading:
+    @property
+    def seats(self) -> int:
+        """How many pages at once keep the endpoint busy, by its latest replies. 0 until a proxy of ours has said."""
+        return max(self._seats.copy(), default=0)
+
+    def read(self, page: Page, sampling: Sampling, avoid: str | None, errand: Errand) -> Reading:
         """`avoid` is the `served_by` of an earlier reading from this endpoint."""
         began = time.monotonic()
-        headers = {AVOID: avoid} if avoid else {}
+        headers = {name: str(value) for name, value in {AVOID: avoid, DELAY: errand.delay}.items() if value}
         plain = replace(sampling, penalty=None) if sampling.penalty else sampling
         sampling = sampling if self._takes_penalty else plain
-        response = self._ask(page, sampling, headers)
+        response = self._ask(page, sampling, headers, errand)
         if sampling.penalty and response.status_code in (400, 422):
-            response = self._ask(page, plain, headers)
+            response = self._ask(page, plain, headers, errand)
             self._takes_penalty = self._takes_penalty and not response.is_success
         _raise_for_status(self.endpoint, response)
+        if seats := _number(response, SEATS):
+            self._seats.append(seats)
         seconds, replica = time.monotonic() - began, TOKEN.fullmatch(response.headers.get(SERVED_BY, ""))
         parse = layout_reading if self.endpoint.is_pipeline else chat_reading
         try:
@@ -82,27 +93,30 @@ class Client:
         elif (models := served_models(endpoint)) and endpoint.model not in models:
             raise EndpointRefused(f"{endpoint.url} has no model {endpoint.model}. It has {', '.join(models)}.")
 
-    def _ask(self, page: Page, sampling: Sampling, headers: Mapping[str, str]) -> httpx.Response:
+    def _ask(self, page: Page, sampling: Sampling, headers: Mapping[str, str], errand: Errand) -> httpx.Response:
         fields = sampling.fields(self.ask, self.endpoint.is_pipeline)
         if self.endpoint.is_pipeline:
-            return self._post("", {**layout_body(IMAGE), **fields}, page, headers)
+            return self._post("", {**errand.options, **layout_body(IMAGE), **fields}, page, headers, errand)
         body = {**chat_body(self.endpoint.model, self.ask, self.prompt, page.mime, IMAGE), **fields}
         pixels = math.prod(page.size)
         if not self.ask.max_tokens or pixels >= self._crowding:
-            return self._post(CHAT_ROUTE, body, page, headers)
-        response = self._post(CHAT_ROUTE, {**body, "max_tokens": self.ask.max_tokens}, page, headers)
+            return self._post(CHAT_ROUTE, body, page, headers, errand)
+        response = self._post(CHAT_ROUTE, {**body, "max_tokens": self.ask.max_tokens}, page, headers, errand)
         if response.status_code == 400 and NO_ROOM.search(response.text):
             # With no limit the server takes what is left, which is less.
-            response = self._post(CHAT_ROUTE, body, page, headers)
+            response = self._post(CHAT_ROUTE, body, page, headers, errand)
             if response.is_success:
                 self._crowding = min(self._crowding, pixels)
         return response
 
-    def _post(self, route: str, body: Mapping[str, object], page: Page, headers: Mapping[str, str]) -> httpx.Response:
+    def _post(
+        self, route: str, body: Mapping[str, object], page: Page, headers: Mapping[str, str], errand: Errand
+    ) -> httpx.Response:
         """The image is encoded as it is sent, so that a request in flight holds no copy of it."""
         head, tail = json.dumps(body).encode().split(IMAGE.encode())
         length = len(head) + math.ceil(len(page.image) / 3) * 4 + len(tail)
-        return self.endpoint.send(route, self.timeout, _pieces(head, page.image, tail), length, headers)
+        with errand.tracing() as trace:
+            return self.endpoint.send(route, self.timeout, _pieces(head, page.image, tail), length, headers, trace)
 
 
 def served_models(endpoint: Endpoint) -> list[str]:
@@ -124,6 +138,11 @@ def _pieces(head: bytes, image: bytes, tail: bytes) -> Iterator[bytes]:
     yield tail
 
 
+def _number(response: httpx.Response, header: str) -> int:
+    found = re.fullmatch("[0-9]{1,9}", response.headers.get(header, ""))
+    return int(found[0]) if found else 0
+
+
 def _raise_for_status(endpoint: Endpoint, response: httpx.Response) -> None:
     if response.is_success:
         return
@@ -133,6 +152,8 @@ def _raise_for_status(endpoint: Endpoint, response: httpx.Response) -> None:
         raise EndpointRefused(f"{said}. {endpoint.key_advice}")
     if status in (404, 405, 407, 501) or status < 400:
         raise EndpointRefused(f"{said}. Check the URL and the model's name.")
-    if status in (429, 503):
+    if status == 429:
+        raise OverLimit(said, _number(response, "Retry-After"))
+    if status == 503:
         raise Unavailable(said)
     raise TryAgain(said) if status == 408 or status >= 500 else PageRefused(said)

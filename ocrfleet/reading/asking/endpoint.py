@@ -4,17 +4,14 @@ import socket
 import ssl
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
-import certifi
 import httpx
 
-from ocrfleet.errors import InputError
-from ocrfleet.network.client import is_untrusted
-from ocrfleet.network.trust import ca_file
+from ocrfleet.reading.asking.errand import Trace
 from ocrfleet.reading.asking.replies import EndpointRefused, TryAgain, Unreachable
-from ocrfleet.state.status import PIPELINE_ROUTE
+from ocrfleet.site.asking import PIPELINE_ROUTE
 
 CONNECT_SECONDS = 5
 # A host that loses power closes nothing. With these, its requests fail in half a minute.
@@ -48,6 +45,7 @@ class Endpoint:
         body: Iterable[bytes] | None = None,
         length: int = 0,
         more: Mapping[str, str] | None = None,
+        trace: Trace | None = None,
     ) -> httpx.Response:
         """On a connection of its own, as our proxies want it. No proxy variable and no redirect diverts it."""
         headers = {"Connection": "close", "Accept": "*/*", "User-Agent": "ocrfleet", **(more or {})}
@@ -57,10 +55,14 @@ class Endpoint:
             headers |= {"Content-Type": "application/json", "Content-Length": str(length)}
         trust = TRUSTING_NOBODY
         if self.url.startswith("https:"):
-            trust = _trusting(ca_file() or certifi.where(), self.certificate)
-        limits = {"timeout": httpx.Timeout(timeout, connect=min(timeout, CONNECT_SECONDS)).as_dict()}
+            # Late, since documents servers speak plain HTTP and are not sent that code.
+            from ocrfleet.network.trust import trusting
+
+            trust = trusting(self.certificate)
+        limits = httpx.Timeout(timeout, connect=min(timeout, CONNECT_SECONDS)).as_dict()
+        extensions = {"timeout": limits, "trace": trace}
         method, url = "GET" if body is None else "POST", _parsed(self.url + route)
-        request = httpx.Request(method, url, content=body, headers=headers, extensions=limits)
+        request = httpx.Request(method, url, content=body, headers=headers, extensions=extensions)
         try:
             # An httpx.Client would add a third to the CPU time, for cookies and redirects.
             with httpx.HTTPTransport(verify=trust, socket_options=SOCKET_OPTIONS) as transport:
@@ -68,7 +70,7 @@ class Endpoint:
                 response.read()
                 return response
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            if is_untrusted(error):
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
                 raise EndpointRefused(
                     f"{self.url} has a certificate that is not trusted: {error}. Name its authority's PEM file in "
                     "SSL_CERT_FILE, and reach the host by a name that the certificate has."
@@ -83,17 +85,3 @@ class Endpoint:
 @lru_cache(maxsize=4096)
 def _parsed(url: str) -> httpx.URL:
     return httpx.URL(url)
-
-
-@cache
-def _trusting(authorities: str, certificate: Path | None) -> ssl.SSLContext:
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    # So that the site's own certificate is enough, without the authority that signed it.
-    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-    context.load_default_certs()
-    for file in [authorities, str(certificate)] if certificate else [authorities]:
-        try:
-            context.load_verify_locations(file)
-        except OSError as error:
-            raise InputError(f"Cannot read the certificates in {file}: {error.strerror}.") from None
-    return context

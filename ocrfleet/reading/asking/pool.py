@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from ocrfleet.errors import FleetError
 from ocrfleet.reading.asking.bodies import AS_GIVEN, Sampling
 from ocrfleet.reading.asking.client import Client, EndpointRefused, PageRefused, Reading, TryAgain, Unavailable
+from ocrfleet.reading.asking.errand import Errand
 from ocrfleet.reading.asking.judging import ABORTED, EMPTY, NOISE
-from ocrfleet.reading.asking.replies import Unreachable
+from ocrfleet.reading.asking.replies import OverLimit, Unreachable
 from ocrfleet.reading.pages import Page
 
 # A page may be what kills the engines, so it reaches only so many.
@@ -60,12 +61,25 @@ class Pool:
     def __init__(self, weights: Mapping[Client, int], wait: float, stop: threading.Event) -> None:
         """The pool gives up once attempts have failed for `wait` seconds with no success between them."""
         self._members = [PooledClient(client, max(weight, 1)) for client, weight in weights.items()]
-        self._wait, self._stop, self._lock = wait, stop, threading.Lock()
+        self._wait, self._errand, self._lock = wait, Errand(stop), threading.Lock()
         # All three are since the last success.
         self._failures = 0
         self._failing_since: float | None = None
         self.trouble: str | None = None
         self.refusals: list[EndpointRefused] = []
+
+    def for_errand(self, errand: Errand, wait: float) -> "Pool":
+        """One that knows how busy the endpoints are as this one does, and stops or gives up by itself."""
+        pool = Pool({}, wait, errand.stop)
+        pool._members, pool._lock, pool._errand = list(self._members), self._lock, errand
+        return pool
+
+    def weigh(self) -> int:
+        """Share the pages out as the endpoints have asked. Returns how many they want at once."""
+        stated = [member.client.seats for member in self._members]
+        for member, seats in zip(self._members, stated, strict=True):
+            member.weight = seats or max(stated) or member.weight
+        return sum(member.weight for member in self._members)
 
     def check(self, say: Callable[[str], None]) -> None:
         """Raise if there is no server at all. One that is there but not ready is waited for."""
@@ -110,13 +124,17 @@ class Pool:
         attempts = failures = 0
         member: PooledClient | None = None
         while True:
-            member = self._take(member, trail)
+            member, asked_to_wait = self._take(member, trail), 0.0
             try:
-                reading = member.client.read(page, sampling, trail.avoid.get(member))
+                reading = member.client.read(page, sampling, trail.avoid.get(member), self._errand)
             except EndpointRefused as error:
                 self._drop(member, error)
                 continue
             except TryAgain as error:
+                if self._errand.stop.is_set():
+                    raise Stopped from None
+                if isinstance(error, OverLimit):
+                    asked_to_wait = min(error.seconds, self._wait) * random.uniform(1, 1.25)
                 if isinstance(error, Unavailable):
                     # The replica that was avoided may be the only one left.
                     trail.avoid.pop(member, None)
@@ -132,7 +150,7 @@ class Pool:
                 with self._lock:
                     member.busy -= 1
             failures += 1
-            self._stop.wait(pause(failures))
+            self._errand.stop.wait(max(pause(failures), asked_to_wait))
 
     def _answered(self, member: PooledClient, reading: Reading, trail: Trail) -> None:
         is_bad = bool(reading.faults) and not reading.doubt
@@ -145,7 +163,7 @@ class Pool:
                 member.failures, member.rests_until = 0, 0.0
 
     def _take(self, last: PooledClient | None, trail: Trail) -> PooledClient:
-        if self._stop.is_set():
+        if self._errand.stop.is_set():
             raise Stopped
         with self._lock:
             if not self._members:

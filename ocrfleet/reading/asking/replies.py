@@ -26,6 +26,14 @@ class Unavailable(TryAgain):
     """No engine has seen the page."""
 
 
+class OverLimit(Unavailable):
+    """The key has too much in flight, and is to wait so many seconds."""
+
+    def __init__(self, message: str, seconds: int = 0) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
 class Unreachable(Unavailable):
     """Nothing took the connection."""
 

@@ -6,6 +6,7 @@ import math
 import os
 import threading
 from contextlib import closing
+from dataclasses import replace
 from typing import IO, Any
 
 import pypdfium2
@@ -86,7 +87,7 @@ class Pdf:
                 typed = _typed_into_forms(pdf, index) if pdf.formenv else []
                 with closing(pdf[index]) as page:
                     size, sliced = self._size(page, index, may_slice)
-                    contents = contents_of(page)
+                    contents, inches = contents_of(page), page.get_width() / 72
                     scan = scan_of(page, contents, self._file)
                     if scan is None:
                         give_lines_an_appearance(page)
@@ -97,9 +98,10 @@ class Pdf:
                         lacks = losses(page, contents, image, all(each.is_writable for each in typed))
             except pypdfium2.PdfiumError:
                 raise Unreadable(_DAMAGED) from None
-        if scan:
-            return scan.images(size, self._rendering, sliced)
-        return packed(image, self._rendering, sliced, lacks=lacks)
+        slices = (
+            scan.images(size, self._rendering, sliced) if scan else packed(image, self._rendering, sliced, lacks=lacks)
+        )
+        return tuple(replace(each, dpi=each.size[0] / inches) for each in slices)
 
     def _size(self, page: pypdfium2.PdfPage, index: int, may_slice: bool) -> tuple[tuple[int, int], bool]:
         """In pixels, and whether the page is to be sliced."""

@@ -5,6 +5,7 @@ Not multiprocessing, whose children run the caller's main script again, and whos
 
 import os
 import pickle
+import resource
 import shutil
 import signal
 import socket
@@ -111,7 +112,8 @@ class _Child:
 class Processes:
     """Safe to share between threads. A process starts when a call finds none idle."""
 
-    def __init__(self, most: int, scratch: str) -> None:
+    def __init__(self, most: int, scratch: str, most_memory: int | None = None) -> None:
+        self._most_memory = most_memory
         self._scratch, self._free, self._lock = scratch, threading.Semaphore(most), threading.Lock()
         self._idle: list[_Child] = []
         self._all: set[_Child] = set()
@@ -139,6 +141,8 @@ class Processes:
             if self._idle:
                 return self._idle.pop()
         child = _Child(self._scratch)
+        if self._most_memory and sys.platform == "linux":
+            resource.prlimit(child.process.pid, resource.RLIMIT_DATA, (self._most_memory, self._most_memory))
         with self._lock:
             self._all.add(child)
             if self._is_closed:

@@ -113,6 +113,7 @@ class Rig:
     def front(self, *replicas, **settings):
         name, ports = replicas[0].service, {each.device: each.live["port"] for each in replicas}
         usual = {"engine": "vllm", "api_key": True, "tls": False, "max_body_mb": 2, "concurrency": 2, "names": ("a",)}
+        usual["seats"] = 3
         self.ports[name] = free_port()
         self.load(name, render("front.cfg", name=name, ports=ports, listening=[self.ports[name]], **usual | settings))
 
