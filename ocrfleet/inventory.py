@@ -60,8 +60,8 @@ def groups(accelerator: AcceleratorName | None = None) -> dict[str, Group]:
         guards.refuse_flags()
         guards.exit_on_signals()
         site = load_site()
-        # A pipeline goes with the VLM that it calls.
-        readers = {name: site.services[service.vlm or name] for name, service in site.services.items()}
+        # A pipeline or a documents service goes with the model that it calls.
+        readers = {name: site.chain(name)[-1] for name in site.services}
         services = [name for name, reader in readers.items() if accelerator in (None, reader.accelerator)]
         if not services:
             raise InputError(f"{site.file} has no service on {accelerator}. Use inventories/all.py, or add one.")

@@ -14,6 +14,7 @@ from ocrfleet.artifacts.fetch.progress import Progress
 from ocrfleet.artifacts.lock.pins import Pins
 from ocrfleet.artifacts.packages import installer, runtime_wheels
 from ocrfleet.artifacts.private import hook_texts, secret_values
+from ocrfleet.artifacts.server_code import server_code
 from ocrfleet.artifacts.store import Store
 from ocrfleet.errors import FleetError, InputError, about
 from ocrfleet.network.urls import is_open
@@ -47,6 +48,7 @@ class Sources:
         self._weights: dict[str, Weights] = {}
         self._files: dict[str, list[Blob]] = {}
         self._addresses: dict[str, str | None] = {}
+        self._code: dict[Path, Blob] = {}
         self._index_is_down = False
 
     @property
@@ -79,6 +81,10 @@ class Sources:
         return self._runtimes[key]
 
     def weights(self, service: Service) -> Weights:
+        if not service.weights:
+            # From this controller even with a bundle, whose maker may have had another ocrfleet.
+            self._code = self._code or server_code(self._store.cache)
+            return Weights(files=list(self._code.values()))
         # One service can have other weights on another processor.
         key = service.weights.model_dump_json()
         if key not in self._weights:
@@ -134,11 +140,13 @@ class Sources:
 
     def extents(self, blobs: Iterable[Blob]) -> dict[str, Extent]:
         """Where the verified bytes of each of these blobs lie, by sha256."""
+        own, blobs = {blob.sha256: Extent(path) for path, blob in self._code.items()}, list(blobs)
+        found = {blob.sha256: own[blob.sha256] for blob in blobs if blob.sha256 in own}
+        blobs = [blob for blob in blobs if blob.sha256 not in own]
         if not self._offline:
-            return {sha256: Extent(path) for sha256, path in self.fetch(blobs).items()}
-        blobs = list(blobs)
+            return found | {sha256: Extent(path) for sha256, path in self.fetch(blobs).items()}
         self._offline.require(blobs)
-        return self._offline.bundle.extents(blob.sha256 for blob in blobs)
+        return found | self._offline.bundle.extents(blob.sha256 for blob in blobs)
 
     def fetch(self, blobs: Iterable[Blob]) -> dict[str, Path]:
         """A verified file, to be read only, for the sha256 of each of these blobs, which this object returned."""

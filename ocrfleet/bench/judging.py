@@ -75,7 +75,11 @@ def pick_best(trials: Sequence[TrialSeries]) -> TrialSeries | None:
 def caveats(site: Site, service: Service, measured: Sequence[Series]) -> list[str]:
     vlm, notes = site.services[service.vlm or service.name], []
     times = [each.alone for each in measured if each.alone]
-    if times and vlm.accelerator == "ascend" and "PaddleOCR-VL" in f"{vlm.model} {vlm.weights.modelscope}":
+    if (
+        times
+        and vlm.accelerator == "ascend"
+        and "PaddleOCR-VL" in f"{vlm.model} {vlm.weights and vlm.weights.modelscope}"
+    ):
         alone = f"One page alone took {statistics.median(times):.2f} s. {VENDOR}"
         notes.append(
             f"{alone}. Time grows with a page's text, so compare on that page (paddleocr_vl_demo.png) and that server."

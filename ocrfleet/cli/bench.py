@@ -53,7 +53,9 @@ def bench(
             confirm()
 
     site, waived = load_site(), checked_waivers(waive or ())
-    services = chosen_services(site, service)
+    services = [name for name in chosen_services(site, service) if site.services[name].engine != "documents"]
+    if not services:
+        raise InputError("A documents service is as fast as the service that reads its pages. Measure that one.")
     hosts = chosen_hosts(site, services, limit, gateways=False)
     services = [name for name in services if set(hosts) & set(site.members[name])]
     sweep, files = Sweep(levels_of(concurrency), seconds), report.destinations(output)

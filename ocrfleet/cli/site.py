@@ -9,7 +9,7 @@ import yaml
 
 from ocrfleet.cli.output import JsonOption, print_json, print_table
 from ocrfleet.release.engines import CommandLine, command
-from ocrfleet.release.model import Launchable, Upstream
+from ocrfleet.release.model import DocumentsServer, Launchable, Upstream
 from ocrfleet.site.argv import serve_env, serve_flags
 from ocrfleet.site.model import Service
 from ocrfleet.site.recipe import Recipe
@@ -112,7 +112,8 @@ def _argv(recipe: Recipe) -> list[str]:
 
 def _command(recipe: Recipe) -> CommandLine:
     model, vlm = str(recipe.serve.get("served-model-name", "MODEL")), Upstream(origin="VLM_ORIGIN", model="VLM_MODEL")
-    engine = Launchable(engine=recipe.engine, model=model, pipeline=recipe.pipeline, vlm=vlm)
+    documents = DocumentsServer(**dict(recipe.documents))
+    engine = Launchable(engine=recipe.engine, model=model, pipeline=recipe.pipeline, documents=documents, vlm=vlm)
     return command(engine, serve_flags(recipe), _MODEL_DIR, "CONFIG_DIR", "0.0.0.0", recipe.port)
 
 

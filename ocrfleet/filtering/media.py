@@ -7,7 +7,7 @@ import http.client
 import time
 import urllib.error
 import urllib.request
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote, urljoin, urlsplit, urlunsplit
 
@@ -82,12 +82,13 @@ class Fetcher:
         raise Refusal(link.field, f"redirects more than {MOST_REDIRECTS} times.")
 
     def read(self, reply: http.client.HTTPResponse, field: str) -> bytes:
-        blocks = []
+        return b"".join(self.blocks(reply, field))
+
+    def blocks(self, reply: http.client.HTTPResponse, field: str) -> Iterator[bytes]:
         while self.seconds_left() and (block := reply.read1(1 << 20)):
-            blocks.append(block)
             self.room -= len(block)
             if self.room < 0:
                 raise Refusal(field, f"leads to over {self.megabytes} MB, which is max_body_mb in the site file.")
+            yield block
         if reply.length:
             raise ConnectionError("its host broke off")
-        return b"".join(blocks)

@@ -23,7 +23,7 @@ def add_service(lab: Lab, name: str, recipe: str, hosts: list[str], **settings: 
     service: dict[str, Any] = {"recipe": recipe, "hosts": hosts}
     if wanted.engine == "pipeline":
         service |= _pipeline(lab, wanted)
-    else:
+    elif wanted.weights:
         service |= {"lock": None, **sitefile.replacements(lab, _wheels(wanted), list(wanted.patches), arch)}
         supplies.write_weights(lab.files / MODELS / str(wanted.weights.modelscope))
     if wanted.image:

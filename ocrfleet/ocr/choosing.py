@@ -121,6 +121,8 @@ def _in_site(url: str, model: str | None) -> Target | None:
     for service in site.services.values():
         for row in written_endpoints(site, service):
             if httpx.URL(str(row["url"])) == httpx.URL(url):
+                if service.engine == "documents":
+                    raise InputError(f"{url} takes whole documents. Post them there, or pass --service {service.name}.")
                 return Target(service, {endpoint_of(site, {**row, "model": model or service.model}): 1}, 1)
     return None
 

@@ -33,13 +33,17 @@ def choose_services(site: Site, name: str | None, layout: bool) -> list[Service]
     """The named service, or all if they serve one model. With `layout`, the pipelines in front of them, if any."""
     if name is not None and name not in site.services:
         raise InputError(f"{site.file} has no service {name}. It has {', '.join(site.services)}.")
+    # A documents service reads as `ocr` does, so `ocr` goes to the service behind it.
+    if name and site.services[name].engine == "documents":
+        name = site.services[name].vlm
     if name and (vlm := site.services[name].vlm):
         return [site.services[name if layout else vlm]]
     readers = [each for each in site.services.values() if not each.vlm and name in (None, each.name)]
     models = {each.model for each in readers}
     if len(models) > 1:
         raise InputError(f"{site.file} serves several models. Choose with --service: {', '.join(site.services)}.")
-    pipelines = [each for each in site.services.values() if each.vlm and site.services[each.vlm].model in models]
+    pipelines = [each for each in site.services.values() if each.engine == "pipeline"]
+    pipelines = [each for each in pipelines if site.chain(each.name)[-1].model in models]
     return pipelines if layout and pipelines else readers
 
 

@@ -21,7 +21,7 @@ from ocrfleet.plan.traffic.order import Traffic
 from ocrfleet.plan.traffic.proxies import Certificate
 from ocrfleet.plan.waves.moves import HostGoal, plan_rollout, service_ledger, stage_target
 from ocrfleet.release import secrets
-from ocrfleet.release.model import Release, release_for
+from ocrfleet.release.model import Release, documents_of, release_for
 from ocrfleet.site.findings import Problem
 from ocrfleet.site.model import Service, Site
 from ocrfleet.state.keys import KeySet
@@ -152,6 +152,11 @@ class DeployPlanner:
         self.plan.report(service.name, check_open_replicas(service, fits), service.name)
         if not service.api_key and targets:
             self.plan.notes.append(f"{service.name} has api_key: false, so whoever reaches its port may use it")
+        if service.engine == "documents" and not (vlm := self.site.chain(service.name)[1]).reads_pages:
+            self.plan.notes.append(
+                f"{service.name} sends whole pages to {vlm.name}, whose model is made for blocks and reads pages "
+                "poorly. Put a pipeline between them"
+            )
         if self.survey.covers(service.hosts):
             staying = set(ledger.roster if service.name in self.waiting else service.hosts)
             roster = {host: count for host, count in ledger.roster.items() if host in staying}
@@ -183,7 +188,8 @@ class DeployPlanner:
         values = artifacts.secrets(service)
         if kind not in self.releases:
             vlm, hashes = upstream_of(service, self.site, self.survey.address), secrets.hashes(service.name, values)
-            release = release_for(service, runtime, weights, engine, vlm, hashes, artifacts.hooks(service))
+            hooks, documents = artifacts.hooks(service), documents_of(service, self.site)
+            release = release_for(service, runtime, weights, engine, vlm, hashes, hooks, documents)
             self.releases[kind] = cann.using(release, own_cann), list(check_runtime(service, runtime))
         release, problems = self.releases[kind]
         self.plan.report(fit.host, host_checks.unwaived(problems, self.waived_on(fit.host, [service])), service.name)
@@ -201,7 +207,7 @@ class DeployPlanner:
             other_pipelines=sum(
                 1 if each.devices == "all" else len(each.devices)
                 for each in self.site.services.values()
-                if each.vlm and each.name != service.name and fit.host in self.members[each.name]
+                if each.engine == "pipeline" and each.name != service.name and fit.host in self.members[each.name]
             ),
         )
         if setting.runtime not in snapshot.trees and engine:

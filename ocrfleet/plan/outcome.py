@@ -10,6 +10,7 @@ from ocrfleet.plan.model import Plan, Survey
 from ocrfleet.plan.preflight.ownership import some
 from ocrfleet.site.findings import Problem
 from ocrfleet.site.model import Fleet
+from ocrfleet.site.recipe import CALLERS
 from ocrfleet.state.certificates import terms_of
 from ocrfleet.state.paths import client_ids, offers
 from ocrfleet.state.snapshot import Installation, Installations, Proxy, Replica
@@ -145,7 +146,7 @@ def model_names(found: Installations) -> set[tuple[str, str]]:
         for installation in found.values()
         for service, installed in installation.services.items()
         for each in installed.replicas.values()
-        if each.engine != "pipeline"
+        if each.engine not in CALLERS
         for name in (each.model, *(installation.proxies[service].names if service in installation.proxies else ()))
         if name
     }

@@ -14,6 +14,7 @@ _SECRET = re.compile(r"(?i)secret|passw|credential|(?<![a-z])(key|token|auth)(?!
 _NONE = "(none)"
 _WHOLE = {
     **{name: name for name in ("weights", "image", "container", "engine", "pipeline", "vlm", "gate", "start_timeout")},
+    "documents": "documents",
     "direct_port": "expose or port",
     "direct_key": "api_key",
 }
@@ -38,7 +39,7 @@ def differences(old: Release, new: Release) -> str:
         "env": changed_names(old.env | old.secrets, new.env | new.secrets),
         "hooks": changed_names(old.hooks, new.hooks),
     }
-    whole = dict(_WHOLE)
+    whole = _WHOLE | ({"weights": "server code"} if new.documents else {})
     if old.filter and new.filter:
         named["request filter"] = changed_names(old.filter.model_dump(), new.filter.model_dump())
     else:
@@ -80,7 +81,11 @@ def _lines(old: Release, new: Release) -> Iterator[str]:
             yield f"{kind} {name} {'added' if name not in had else 'removed' if name not in has else 'changed'}"
     for name in ("weights", "image", "engine", "start_timeout"):
         if getattr(old, name) != getattr(new, name):
-            yield f"{name} {getattr(old, name) or _NONE} -> {getattr(new, name) or _NONE}"
+            label = "server code" if name == "weights" and new.documents else name
+            yield f"{label} {getattr(old, name) or _NONE} -> {getattr(new, name) or _NONE}"
+    if old.documents and new.documents:
+        limits = old.documents.model_dump(), new.documents.model_dump()
+        yield from (f"documents.{name} {limits[0][name]} -> {limits[1][name]}" for name in _changed(*limits))
     gates = old.gate.model_dump(mode="json"), new.gate.model_dump(mode="json")
     yield from (f"gate.{name} {gates[0][name]} -> {gates[1][name]}" for name in _changed(*gates))
 

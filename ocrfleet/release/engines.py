@@ -1,5 +1,6 @@
 """The programs that can serve a release: each one's command, and the configuration file that it reads."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +10,7 @@ import yaml
 from ocrfleet.filtering.shipping import MIDDLEWARE, MODULE
 from ocrfleet.release.model import Launchable, Release
 from ocrfleet.site.argv import flags_by_name, serve_argv
+from ocrfleet.site.asking import PIPELINE_ROUTE
 from ocrfleet.site.recipe import EngineName, Recipe
 
 # The packages that have a say in which flags vLLM takes.
@@ -113,6 +115,15 @@ def pipeline_config(release: Launchable, model_dir: str) -> dict[str, Any]:
     return merged(config, pipeline.settings)
 
 
+def documents_config(release: Launchable) -> str:
+    vlm = release.vlm
+    assert release.documents and vlm
+    urls = [origin + (PIPELINE_ROUTE if vlm.is_pipeline else "/v1") for origin in (vlm.origin, *vlm.others)]
+    # Without defaults, since the code of an earlier release refuses the settings that came after it.
+    ask = release.documents.ask.model_dump(exclude_defaults=True)
+    return json.dumps({"urls": urls, "model": vlm.model, **release.documents.model_dump(), "ask": ask}, sort_keys=True)
+
+
 def command(
     release: Launchable, flags: Sequence[str], model_dir: str, folder: str, host: str, port: int, filtered: bool = False
 ) -> CommandLine:
@@ -124,6 +135,10 @@ def command(
         model = ["--model_name", release.model, "--model_dir", model_dir, "--backend", "vllm"]
         argv = ["paddleocr", "genai_server", *model, *where, "--backend_config", f"{folder}/backend.yml"]
         return CommandLine(argv, {"backend.yml": yaml.safe_dump(backend_config(flags))})
+    if release.engine == "documents":
+        # -P, since the working folder is one that the server writes to.
+        argv = ["python3", "-P", "-m", "ocrfleet.documents", f"{folder}/documents.json", *where]
+        return CommandLine(argv, {"documents.json": documents_config(release)})
     if release.engine == "pipeline":
         program = ["python3", f"{folder}/{MODULE}.py"] if filtered else ["paddlex"]
         argv = [*program, "--serve", "--pipeline", f"{folder}/pipeline.yml", *where, "--device", "cpu"]

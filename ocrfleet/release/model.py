@@ -9,15 +9,31 @@ from pydantic import SerializerFunctionWrapHandler, model_serializer
 from ocrfleet.filtering import shipping
 from ocrfleet.release.contents import Runtime, Weights, digest
 from ocrfleet.site.argv import serve_env, serve_flags
-from ocrfleet.site.model import Service
-from ocrfleet.site.recipe import AcceleratorName, Container, EngineName, Gate, Model, Pipeline
+from ocrfleet.site.asking import Asking
+from ocrfleet.site.model import Service, Site
+from ocrfleet.site.recipe import AcceleratorName, Container, Documents, EngineName, Gate, Model, Pipeline
 
 
 class Upstream(Model):
-    """The VLM service that a pipeline calls."""
+    """The service that a pipeline or a documents service calls."""
 
     origin: str
     model: str
+    # Only for a documents service: the further gateways or fronts, and how to ask them.
+    others: tuple[str, ...] = ()
+    is_pipeline: bool = False
+
+    @model_serializer(mode="wrap")
+    def _only_what_is_used(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {name: value for name, value in dump(self).items() if value}
+
+
+class DocumentsServer(Documents):
+    """With how it asks for a page, which is its VLM's way unless the site file says otherwise."""
+
+    prompt: str = ""
+    ask: Asking = Asking()
+    media_domains: list[str] = []
 
 
 class RequestFilter(Model):
@@ -34,6 +50,7 @@ class Launchable(Model):
     engine: EngineName = "vllm"
     model: str
     pipeline: Pipeline | None = None
+    documents: DocumentsServer | None = None
     vlm: Upstream | None = None
 
 
@@ -49,7 +66,8 @@ class Release(Launchable):
     direct_port: int | None = None
     # Whether such a replica asks clients for the fleet's key.
     direct_key: bool = False
-    # None in the releases of versions that had no filter, whose instances must stay as they were.
+    # None for a documents server, which checks its requests itself, and in the releases of versions that had no
+    # filter, whose instances must stay as they were.
     filter: RequestFilter | None = None
     # Set when the runtime is an image, with the engine that this host has.
     container: Container | None = None
@@ -74,7 +92,7 @@ class Release(Launchable):
         """Versions with no filter refuse the fields that came with it, so their releases are stored without."""
         fields: dict[str, Any] = dump(self)
         # Stored only where they are used, so that other releases keep their files.
-        for name in ("host", "weights_path", "secrets", "hooks"):
+        for name in ("host", "weights_path", "secrets", "hooks", "documents"):
             if not fields.get(name):
                 fields.pop(name, None)
         if not self.filter:
@@ -99,6 +117,17 @@ def filter_for(service: Service) -> RequestFilter:
     return RequestFilter(code=_filter_code(), media_domains=service.media_domains, max_body_mb=limit)
 
 
+def documents_of(service: Service, site: Site) -> DocumentsServer | None:
+    if service.engine != "documents" or not service.vlm:
+        return None
+    vlm, fields = site.services[service.vlm], set(Asking.model_fields)
+    ask = vlm.ask.model_dump(include=fields) | service.ask.model_dump(include=fields, exclude_unset=True)
+    prompt = "" if vlm.engine == "pipeline" else (vlm.prompts | service.ask.prompts)["ocr"]
+    return DocumentsServer(
+        **dict(service.documents), prompt=prompt, ask=Asking(**ask), media_domains=service.media_domains
+    )
+
+
 def release_for(
     service: Service,
     runtime: Runtime,
@@ -107,6 +136,7 @@ def release_for(
     vlm: Upstream | None = None,
     secrets: Mapping[str, str] | None = None,
     hooks: Mapping[str, str] | None = None,
+    documents: DocumentsServer | None = None,
 ) -> Release:
     return Release(
         host=service.own_host,
@@ -116,6 +146,7 @@ def release_for(
         accelerator=service.accelerator,
         engine=service.engine,
         pipeline=service.pipeline if service.engine == "pipeline" else None,
+        documents=documents,
         vlm=vlm,
         container=service.container.model_copy(update={"engine": container_engine}) if container_engine else None,
         image=runtime.image,
@@ -129,7 +160,7 @@ def release_for(
         start_timeout=service.start_timeout,
         direct_port=service.port if service.expose == "direct" else None,
         direct_key=service.expose == "direct" and service.api_key,
-        filter=filter_for(service),
+        filter=None if documents else filter_for(service),
         packages={
             wheel.name.split("-")[0]: f"{wheel.name.split('-')[1]} {wheel.sha256[:8]}" for wheel in runtime.wheels
         },

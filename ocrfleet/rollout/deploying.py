@@ -42,7 +42,7 @@ def fleet_keys(site: Site, survey: Survey, key: str | None) -> KeySet:
 
 
 def with_client_keys(site: Site, survey: Survey, keys: KeySet, plan: Plan) -> KeySet:
-    """Each host of a pipeline has a key of its own, so that rotating the clients' key restarts nothing."""
+    """A host that calls other services has a key of its own, so that rotating the clients' key restarts nothing."""
     holders = {host for service in site.services.values() if service.vlm for host in service.hosts}
     # One that has left may still be draining, so its key goes in the run after.
     serving = {
@@ -50,7 +50,7 @@ def with_client_keys(site: Site, survey: Survey, keys: KeySet, plan: Plan) -> Ke
         for host, found in survey.snapshots.items()
         for service in found.services.values()
         for each in service.replicas.values()
-        if each.engine == "pipeline"
+        if each.vlm
     }
     keys = keys.keeping([key for key in keys.keys if key.holder in (None, *holders, *serving)])
     for host in sorted(holders & survey.snapshots.keys()):
@@ -58,7 +58,11 @@ def with_client_keys(site: Site, survey: Survey, keys: KeySet, plan: Plan) -> Ke
             secret = key_file.new_key()
             plan.made_keys.add(key_hash(secret))
             keys = keys.adding(secret, now(), holder=host)
-            plan.add(host, Phase.KEYS, Call("make a key for its pipelines", base.set_client_key, {"key": secret}))
+            plan.add(
+                host,
+                Phase.KEYS,
+                Call("make the key with which it calls other services", base.set_client_key, {"key": secret}),
+            )
     return keys
 
 

@@ -58,7 +58,7 @@ def serve_argv(flags: Sequence[str], model_dir: str, host: str, port: int) -> li
 
 
 def serve_env(recipe: Recipe) -> dict[str, str]:
-    return OFFLINE | recipe.env
+    return ({} if recipe.engine == "documents" else OFFLINE) | recipe.env
 
 
 def flags_by_name(flags: Sequence[str]) -> dict[str, list[str]]:

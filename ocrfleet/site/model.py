@@ -4,10 +4,10 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, JsonValue, ValidatorFunctionWrapHandler, field_validator
+from pydantic import Field, JsonValue, ValidatorFunctionWrapHandler, field_validator, model_validator
 
 from ocrfleet.site import values
-from ocrfleet.site.recipe import Model, Recipe
+from ocrfleet.site.recipe import CALLERS, Model, Recipe
 from ocrfleet.site.ssh import Ssh
 from ocrfleet.site.values import Many
 
@@ -47,7 +47,7 @@ class Service(Recipe):
     max_body_mb: int = Field(default=64, ge=1)
     # Hosts that image URLs may name. With none, only data: URLs are read.
     media_domains: Many[values.HostName] = []
-    # For a pipeline: the service that reads its blocks.
+    # For a pipeline, the service that reads its blocks. For a documents service, the one that reads its pages.
     vlm: str | None = None
     golden: Golden | None = None
     hooks: Hooks = Hooks()
@@ -56,6 +56,15 @@ class Service(Recipe):
     # Set once one host's own `serve` and `env` are laid over it.
     own_host: str | None = None
     waive: Many[values.Check] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _usual_for_documents(cls, given: object) -> object:
+        if not (isinstance(given, dict) and given.get("engine") == "documents"):
+            return given
+        # With two replicas, one host alone rolls without a gap. Base64 makes a file a third larger.
+        devices = [0, 1] if given.get("devices", "all") == "all" else given["devices"]
+        return {"max_body_mb": 512, **given, "devices": devices}
 
     @field_validator("devices", mode="before")
     @classmethod
@@ -98,8 +107,8 @@ class HostSettings(Model):
     secrets: dict[values.EnvName, values.EnvName] = {}
 
     def over(self, service: Service, host: str) -> Service:
-        """A pipeline has no flags."""
-        serve = service.serve | ({} if service.engine == "pipeline" else self.serve)
+        """Only vLLM has flags."""
+        serve = service.serve | ({} if service.engine in CALLERS else self.serve)
         env = service.env | self.env | dict.fromkeys(self.secrets)
         fields = {
             "serve": {name: value for name, value in serve.items() if value is not None},
@@ -226,7 +235,12 @@ class Site(Fleet):
     def on_host(self, service: Service, host: str) -> Service:
         return self.hosts[host].over(service, host) if host in self.hosts else service
 
+    def chain(self, name: str) -> list[Service]:
+        """A service, the one that it calls, and so on. The last runs the model."""
+        service = self.services[name]
+        return [service, *(self.chain(service.vlm) if service.vlm else ())]
+
     def with_upstreams(self, names: Collection[str]) -> list[str]:
-        """These services and the VLMs that they call, which must accept their key. Pipelines come last."""
-        wanted = {*names, *(self.services[name].vlm for name in names)}
-        return sorted((name for name in self.services if name in wanted), key=lambda n: bool(self.services[n].vlm))
+        """These services and those that they call, which must accept their key. Callers come last."""
+        wanted = {each.name for name in names for each in self.chain(name)}
+        return sorted((name for name in self.services if name in wanted), key=lambda name: len(self.chain(name)))

@@ -11,7 +11,9 @@ from ocrfleet.site.asking import Asking
 from ocrfleet.site.values import Many
 
 AcceleratorName = Literal["ascend", "cuda", "cpu"]
-EngineName = Literal["vllm", "genai", "pipeline"]
+EngineName = Literal["vllm", "genai", "pipeline", "documents"]
+# These run no vLLM, and call the service that `vlm` names.
+CALLERS = ("pipeline", "documents")
 Pixels = Annotated[int, Field(ge=32, le=4096)]
 
 
@@ -178,6 +180,19 @@ class Pipeline(Model):
     settings: dict[str, JsonValue] = {}
 
 
+class Documents(Model):
+    """The limits of a documents service."""
+
+    # In one request or job.
+    max_pages: int = Field(default=5000, ge=1, le=100_000)
+    # Unfinished ones, for each key on each host.
+    max_jobs: int = Field(default=1000, ge=1)
+    # For the files, jobs and results on each host.
+    max_disk_gb: float = Field(default=20, gt=0, le=1 << 20)
+    # How long an uploaded file stays, and a job's result.
+    keep_hours: float = Field(default=24, gt=0, le=24 * 365)
+
+
 class Recipe(Model):
     description: str = ""
     accelerator: AcceleratorName
@@ -186,12 +201,14 @@ class Recipe(Model):
     image: values.Image | dict[values.Chip, values.Image] | None = None
     container: Container = Container()
     pipeline: Pipeline = Pipeline()
+    documents: Documents = Documents()
     python: values.PythonVersion = "3.11"
     # Shipped wheel locks by name, or the absolute path of the user's own. `packages` are laid over it.
     lock: str | None = None
     packages: dict[values.Name, Package] = {}
     patches: dict[values.Name, Patch] = {}
-    weights: WeightsSource
+    # None only for a documents service, whose tree holds ocrfleet's own code in place of a model.
+    weights: WeightsSource | None
     # vLLM flags by their dashed names: true is a bare flag, false is --no-NAME, a map is JSON.
     serve: dict[str, JsonValue] = {}
     env: dict[values.EnvName, str] = {}
@@ -202,6 +219,15 @@ class Recipe(Model):
     ask: Ask = Ask()
     # Seconds from an engine's start to its first answer.
     start_timeout: int = Field(default=1200, ge=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _documents_need_no_weights(cls, given: object) -> object:
+        return {"weights": None, **given} if isinstance(given, dict) and given.get("engine") == "documents" else given
+
+    @property
+    def reads_pages(self) -> bool:
+        return self.engine == "pipeline" or self.ask.whole_pages
 
     @property
     def prompts(self) -> dict[str, str]:

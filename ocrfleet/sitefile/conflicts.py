@@ -9,6 +9,7 @@ from ocrfleet.release.engines import backend_config
 from ocrfleet.site.argv import flags_by_name, serve_env, serve_flags
 from ocrfleet.site.images import pull_source
 from ocrfleet.site.model import Service, Site
+from ocrfleet.site.recipe import CALLERS, Documents
 from ocrfleet.site.values import suggest
 
 # The most devices in one server: an Atlas A3.
@@ -67,10 +68,14 @@ def _oversized(service: Service) -> Iterator[Conflict]:
 
 
 def _engine_faults(site: Site, service: Service) -> Iterator[tuple[str, str]]:
-    readers = [name for name, other in site.services.items() if other.engine != "pipeline"]
-    if service.engine != "pipeline":
+    readers = [name for name, other in site.services.items() if other.engine not in CALLERS]
+    if service.engine != "documents" and service.documents != Documents():
+        yield "documents", "is only for the recipe documents. Leave it out"
+    if service.engine == "documents":
+        yield from _documents_faults(site, service)
+    elif service.engine != "pipeline":
         if service.vlm:
-            yield "vlm", "is only for a pipeline. Leave it out"
+            yield "vlm", "is only for a pipeline or a documents service. Leave it out"
     elif service.vlm not in readers and (service.vlm in site.services or service.vlm not in site.members):
         yield "vlm", f"must name the service that reads the pipeline's blocks: {', '.join(readers) or 'add one'}"
     elif site.fronts_have_tls:
@@ -85,6 +90,21 @@ def _engine_faults(site: Site, service: Service) -> Iterator[tuple[str, str]]:
     for name, word in backend_config(serve_flags(service)).items() if service.engine == "genai" else ():
         if _LIKE_A_FLAG.fullmatch(str(word)):
             yield "serve", f"the value of {name} starts with -, and genai_server's vLLM would take it for a flag"
+
+
+def _documents_faults(site: Site, service: Service) -> Iterator[tuple[str, str]]:
+    readers = [name for name, other in site.services.items() if other.engine != "documents"]
+    if service.vlm not in readers and (service.vlm in site.services or service.vlm not in site.members):
+        yield "vlm", f"must name the service that reads the pages: {', '.join(readers) or 'add one'}"
+    elif service.vlm in readers and site.services[service.vlm].expose == "direct":
+        yield "vlm", f"needs a front, at which its pages queue. Give {service.vlm} expose: front"
+    elif site.fronts_have_tls:
+        yield "vlm", "a documents service calls its VLM's front in plain HTTP. Add a gateway for tls to end at"
+    if service.expose == "direct":
+        yield "expose", "a documents service needs its front, which tells it whose key a request has. Leave this out"
+    for key in ("serve", "weights", "image", "golden"):
+        if getattr(service, key):
+            yield key, f"a documents service runs no model of its own. Set this on {service.vlm or 'its vlm'}"
 
 
 def _ports(service: Service) -> range:

@@ -26,7 +26,7 @@ Service:
   api_key: With false, clients need no key. The key itself never goes in this file.
   max_body_mb: The largest request, in MB.
   media_domains: Hosts that URLs in requests may name. With none, only data URLs are read.
-  vlm: For a pipeline, the service that reads its blocks.
+  vlm: For a pipeline, the service that reads its blocks. For a documents service, the one that reads its pages.
   golden: A folder of your own pages, which a canary must read no worse than the running release.
   hooks: Scripts that a host runs around each replica, while that is out of the pool.
   waive: Preflight checks to skip.
@@ -44,6 +44,7 @@ Recipe:
   image: A container image to run in, or one for each chip generation.
   container: How the image is run.
   pipeline: The layout stage, for the pipeline engine.
+  documents: The limits of a documents service.
   python: The runtime's Python, such as "3.11".
   lock: Pinned wheels, by shipped name or by a path in which {arch} stands for the host's.
   packages: Wheels laid over the lock, by name. A version alone will do, and null removes one.
@@ -72,6 +73,11 @@ Container:
   engine: The container engine. auto takes what the host has.
   shm_size: Shared memory, such as 1g.
   mounts: More host paths to mount read-only.
+Documents:
+  max_pages: The most pages in one request or job.
+  max_jobs: The most unfinished jobs of one key on one host.
+  max_disk_gb: The most that files, jobs and results may fill on one host.
+  keep_hours: How long an uploaded file stays, and a job's result.
 Gate:
   prompt: The prompt with which a replica must read test pages.
   max_error: The error rate that still passes.

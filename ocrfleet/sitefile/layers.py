@@ -8,7 +8,7 @@ from ocrfleet.site.recipe import Package, Patch, WeightsSource
 from ocrfleet.sitefile.faults import Faults, Text, Tree
 from ocrfleet.sitefile.flags.names import check_typed, normal_flags, typed_json
 
-_BY_KEY = ("serve", "env", "requires", "gate", "os_packages", "container", "pipeline")
+_BY_KEY = ("serve", "env", "requires", "gate", "os_packages", "container", "pipeline", "documents")
 _SECTIONS = (*_BY_KEY, "ask", "packages", "patches", "weights")
 # What lies below these is the engine's, where a key without a value has its own rules.
 _OPAQUE = ("serve", "env", "settings")

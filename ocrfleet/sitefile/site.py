@@ -131,7 +131,7 @@ def _local_paths(site: Site) -> Iterator[tuple[tuple[str, ...], Path | str]]:
         paths |= {("tls", "cert"): site.tls.cert, ("tls", "key"): site.tls.key}
     for name, service in site.services.items():
         keys = ("services", name)
-        paths[(*keys, "weights", "path")] = service.weights.path
+        paths[(*keys, "weights", "path")] = service.weights.path if service.weights else None
         paths[(*keys, "golden", "path")] = service.golden.path if service.golden else None
         paths |= {(*keys, "hooks", when): script for when, script in service.hooks}
         paths[(*keys, "lock")] = service.lock

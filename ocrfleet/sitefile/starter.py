@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ocrfleet.errors import InputError
 from ocrfleet.site.hostnames import MAX_HOSTS, expand
+from ocrfleet.site.recipe import CALLERS
 from ocrfleet.sitefile.fleet import site_file
 from ocrfleet.sitefile.recipes import load_recipe, shipped_recipes
 
@@ -46,9 +47,9 @@ services:
 # rollout: {{max_unavailable: 25%}}
 """
 _VLM = """    vlm: vlm
-  # The model that reads the pipeline's blocks. Choose the recipe for your hardware.
+  # The model that it calls. Choose the recipe for your hardware.
   vlm:
-    recipe: paddleocr-vl-atlas
+    recipe: {recipe}
     hosts: {hosts}
 
 # Settings for single"""
@@ -77,8 +78,9 @@ def write_starter(recipe: str, patterns: list[str]) -> Path:
     text = _TEXT.format(
         name=site_name(file), recipe=recipe, hosts=json.dumps(patterns), port=loaded.port, first=hosts[0]
     )
-    if loaded.engine == "pipeline":
-        text = text.replace("\n# Settings for single", _VLM.format(hosts=json.dumps(patterns)), 1)
+    if loaded.engine in CALLERS:
+        reader = "paddleocr-vl-atlas" if loaded.engine == "pipeline" else "lightonocr-atlas"
+        text = text.replace("\n# Settings for single", _VLM.format(hosts=json.dumps(patterns), recipe=reader), 1)
     try:
         with file.open("x", encoding="utf-8") as stream:
             stream.write(text)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 
 from ocrfleet.onhost.layout import GATEWAY
+from ocrfleet.site.recipe import CALLERS
 from ocrfleet.state.snapshot import Installation
 from ocrfleet.state.status import host_and_port
 
@@ -29,11 +30,7 @@ def targets(found: Mapping[str, Installation], address: Callable[[str], str]) ->
                 where = address(host), front.ports[0], front.tls
                 yield target(where, "/metrics", **labels, kind="front")
                 for device in fronted:
-                    for kind in (
-                        ["gate"]
-                        if service.replicas[device].engine in ("pipeline", "documents")
-                        else ["replica", "gate"]
-                    ):
+                    for kind in ["gate"] if service.replicas[device].engine in CALLERS else ["replica", "gate"]:
                         yield target(where, f"/metrics/{kind}/{device}", **labels, kind=kind, device=device)
             for device, replica in service.replicas.items():
                 if replica.direct and replica.port and replica.engine != "pipeline":

@@ -12,6 +12,7 @@ from ocrfleet.onhost.serve import proxy
 from ocrfleet.plan.model import Call
 from ocrfleet.plan.traffic.proxies import Certificate, Member, Route, front_call, gateway_call
 from ocrfleet.site.model import Service, Site
+from ocrfleet.site.recipe import CALLERS
 from ocrfleet.ssh.addresses import address
 from ocrfleet.ssh.remote import call
 from ocrfleet.state.certificates import terms_of
@@ -68,7 +69,7 @@ class ProxyChecks:
 
     def keyed_route(self, port: int) -> str:
         """The proxy's own stands in where the model is open, and for a pipeline, which has no route that is free."""
-        keyed = all(each.api_key and each.engine != "pipeline" for each in self.behind(port))
+        keyed = all(each.api_key and each.engine not in CALLERS for each in self.behind(port))
         return "/v1/models" if keyed else "/metrics"
 
     @property
@@ -89,9 +90,9 @@ class ProxyChecks:
         return f"401 without a key, and to a wrong one{but}"
 
     def is_open(self) -> str:
-        ports = [port for port in self.keyless_ports if self.behind(port)[0].engine != "pipeline"]
+        ports = [port for port in self.keyless_ports if self.behind(port)[0].engine not in CALLERS]
         if self.drained or not ports:
-            raise Skip("its replicas are drained" if ports else "a pipeline has no route that is free")
+            raise Skip("its replicas are drained" if ports else "it has no route that is free")
         for port in ports:
             self.expect(200, "/v1/models", None, "without a key, though api_key is false", port)
         return "200 without a key, as api_key is false"

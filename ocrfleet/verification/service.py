@@ -18,7 +18,7 @@ from ocrfleet.plan.staging import cann
 from ocrfleet.plan.staging.pipelines import upstream_of
 from ocrfleet.release import secrets
 from ocrfleet.release.contents import Platform, Runtime, Weights
-from ocrfleet.release.model import Release, release_for
+from ocrfleet.release.model import Release, documents_of, release_for
 from ocrfleet.site.model import Service, Site
 from ocrfleet.ssh.addresses import address
 from ocrfleet.state.snapshot import Snapshot
@@ -168,7 +168,14 @@ class ServiceOnHost:
         built, weights = wanted(service, fit.platform)
         vlm = upstream_of(service, site, partial(address, site))
         release = release_for(
-            service, built, weights, self.container_engine(), vlm, self.secrets(), hook_texts(service)
+            service,
+            built,
+            weights,
+            self.container_engine(),
+            vlm,
+            self.secrets(),
+            hook_texts(service),
+            documents_of(service, site),
         )
         if cann.is_installed(site, fit):
             release = cann.using(release, cann.tree_name(fit))

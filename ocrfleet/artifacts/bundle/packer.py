@@ -58,7 +58,7 @@ class Packer:
             yield f"runtime of {service.name}", runtime.blobs
             if runtime.image:
                 yield f"image of {service.name}", sources.image(runtime.image, each)
-        if not service.weights.host_path:
+        if service.weights and not service.weights.host_path:
             yield f"weights of {service.name}", sources.weights(service).files
         yield "installer", [sources.installer(platform)]
         if not service.image:

@@ -56,7 +56,7 @@ class Locker:
                 for each in with_chips(service, platform):
                     if image := self._sources.runtime(service.on(platform.arch), each).image:
                         self._sources.image(image, each)
-                if not service.on(platform.arch).weights.host_path:
+                if (weights := service.on(platform.arch).weights) and not weights.host_path:
                     self._sources.weights(service.on(platform.arch))
         self._outcomes.append(outcome)
         return outcome

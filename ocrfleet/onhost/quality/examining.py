@@ -58,19 +58,24 @@ def is_occupied(settings: Json) -> bool:
 
 
 def vlm_fault(vlm: Json, timeout: float) -> str | None:
-    """Why a pipeline's VLM would not serve it: asked as the pipeline asks, for one token."""
+    """Why a replica's VLM would not serve it: asked as the replica asks, for one token."""
     key = (files.read_text(CLIENT_KEY) or "").strip().partition("=")[2]
     headers = {"Content-Type": "application/json", "Authorization": f"Bearer {key or 'none'}"}
     body = {"model": vlm["model"], "messages": [{"role": "user", "content": "OCR:"}], "max_tokens": 1}
-    connection = http.client.HTTPConnection(urlsplit(vlm["origin"]).netloc, timeout=timeout)
+    origin = gate.live_origin(vlm) or vlm["origin"]
+    connection = http.client.HTTPConnection(urlsplit(origin).netloc, timeout=timeout)
     try:
-        connection.request("POST", "/v1/chat/completions", json.dumps(body), headers)
+        if vlm.get("is_pipeline"):
+            # It has nothing that is cheap to ask for. A GET waits in the same queue, and is then refused.
+            connection.request("GET", "/layout-parsing", headers=headers)
+        else:
+            connection.request("POST", "/v1/chat/completions", json.dumps(body), headers)
         status = connection.getresponse().status
     except NO_ANSWER:
-        return f"its VLM at {vlm['origin']} does not answer"
+        return f"its VLM at {origin} does not answer"
     finally:
         connection.close()
-    return None if status == 200 else f"its VLM at {vlm['origin']} answers {status}"
+    return None if status == (405 if vlm.get("is_pipeline") else 200) else f"its VLM at {origin} answers {status}"
 
 
 def read_pages(each: LocalReplica, instance: str, settings: Json) -> tuple[Condition, str | None]:
@@ -83,7 +88,9 @@ def read_pages(each: LocalReplica, instance: str, settings: Json) -> tuple[Condi
             return Condition.BUSY, None
         return (Condition.OCCUPIED, None) if is_occupied(settings) else (Condition.BROKEN, str(error))
     except HostError as error:
-        return Condition.UNKNOWN if REFUSED.match(str(error)) else Condition.BROKEN, str(error)
+        # With a 503, a documents server says that its VLM reads nothing.
+        lacks_vlm = settings.get("engine") == "documents" and str(error).startswith("the gate page got HTTP 503")
+        return Condition.UNKNOWN if lacks_vlm or REFUSED.match(str(error)) else Condition.BROKEN, str(error)
     return (Condition.MISREADS, fault) if fault else (Condition.SOUND, None)
 
 
@@ -95,7 +102,7 @@ def examine(each: LocalReplica) -> tuple[Condition, str | None]:
         if not pages.exists() or records.is_damaged(pages):
             return Condition.UNKNOWN, f"{pages} is missing or damaged. Run ocrfleet deploy"
         # No restart of a pipeline brings its VLM back.
-        if vlm and not gate.is_up(vlm["origin"]):
+        if vlm and not gate.live_origin(vlm):
             return Condition.UNKNOWN, f"its VLM at {vlm['origin']} is down"
         verdict, fault = read_pages(each, instance, settings)
         if vlm and verdict in (Condition.BROKEN, Condition.MISREADS):

@@ -64,15 +64,19 @@ def is_filtered(port: int) -> bool:
         raise HostError(f"the engine dropped a request ({error})") from None
 
 
-def is_up(origin: str) -> bool:
-    parts = urlsplit(origin)
-    return is_healthy(parts.port or 80, parts.hostname or "")
+def live_origin(vlm: Json) -> str | None:
+    """The first of a VLM's gateways or fronts that has a ready replica."""
+    for origin in (vlm["origin"], *vlm.get("others", ())):
+        parts = urlsplit(origin)
+        if is_healthy(parts.port or 80, parts.hostname or ""):
+            return str(origin)
+    return None
 
 
 def question(settings: Json, image: str) -> tuple[str, Json]:
     """The route and the body that ask for an image's text. A pipeline parses the page, which takes its VLM too."""
     gate, kind = settings["gate"], "jpeg" if image.startswith("/9j/") else "png"
-    if settings.get("engine") == "pipeline":
+    if settings.get("engine") in ("pipeline", "documents"):
         return "/layout-parsing", {"file": image, "fileType": 1, "visualize": False, "maxNewTokens": gate["max_tokens"]}
     content: list[Json] = [{"type": "image_url", "image_url": {"url": f"data:image/{kind};base64,{image}"}}]
     if gate["prompt"]:

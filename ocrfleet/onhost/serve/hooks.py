@@ -80,7 +80,7 @@ def queue(service: str, device: str) -> None:
     if settings.get("vlm"):
         from ..quality import gate
 
-        system.wait_until(lambda: gate.is_up(settings["vlm"]["origin"]), settings["start_timeout"], 1)
+        system.wait_until(lambda: gate.live_origin(settings["vlm"]), settings["start_timeout"], 1)
     time.sleep(pause(replica.live.get("failures", 0)))
     system.wait_until(lambda: slots.take(replica, settings), float("inf"), 0.2)
     slots.wait_for_memory(replica, settings)

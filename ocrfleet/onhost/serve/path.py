@@ -64,7 +64,7 @@ def front_fault(address: str, port: int) -> str | None:
 
 def entrance_fault(port: int, tls: bool, engine: str | None, key: str | None) -> str | None:
     """With a key, a GET goes all the way to an engine, which refuses the method and so has no work."""
-    route = "/layout-parsing" if engine == "pipeline" else "/v1/chat/completions"
+    route = "/layout-parsing" if engine in ("pipeline", "documents") else "/v1/chat/completions"
     try:
         with connected("127.0.0.1", port, tls) as connection:
             status = status_of(connection, "/health")

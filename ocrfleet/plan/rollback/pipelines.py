@@ -44,9 +44,11 @@ class Vlms:
     def upstream(self, release: Release, now: Standing) -> Upstream | None:
         if not release.vlm or not (present := present_upstream(now)):
             return None
+        # A documents service that has been given another kind of reader goes back to its earlier one.
+        if present.is_pipeline != release.vlm.is_pipeline:
+            return None
         if present.model not in self.changes:
             return present
         old, new = self.changes[present.model]
-        return Upstream(
-            origin=present.origin if old.direct_port == new.direct_port else release.vlm.origin, model=new.model
-        )
+        origin = present.origin if old.direct_port == new.direct_port else release.vlm.origin
+        return present.model_copy(update={"origin": origin, "model": new.model})

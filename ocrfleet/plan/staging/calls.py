@@ -64,7 +64,8 @@ def weights_call(setting: Setting, weights: Weights) -> Call:
         return Call(f"verify the weights in {folder}", link, {**given, "as_root": bool(setting.release.container)})
     sent = size(bytes_to_send(weights.files, setting.snapshot))
     arguments = {"root": setting.root, "path": setting.weights, "blobs": weights.model_dump()["files"]}
-    return Call(f"place the weights {weights.id} (sends {sent})", place, arguments, tuple(weights.files))
+    what = "the server code" if setting.release.documents else "the weights"
+    return Call(f"place {what} {weights.id} (sends {sent})", place, arguments, tuple(weights.files))
 
 
 @lru_cache

@@ -8,6 +8,7 @@ from ocrfleet.plan.model import Call
 from ocrfleet.plan.staging.instances import Instance, Setting, fitted_flags
 from ocrfleet.release.engines import has_shipped_parser, parser_words
 from ocrfleet.site.model import Service
+from ocrfleet.site.recipe import CALLERS
 from ocrfleet.ssh.program import sources
 
 
@@ -16,7 +17,7 @@ def flags_call(
 ) -> Call | None:
     """Only for a release that no replica of the host has yet, so a run with no changes asks nothing."""
     release, replicas = setting.release, setting.snapshot.service(service.name).replicas
-    if service.engine == "pipeline" or has_shipped_parser(service) or "flags" in waived:
+    if service.engine in CALLERS or has_shipped_parser(service) or "flags" in waived:
         return None
     if any(replica.release == release.id for replica in replicas.values()):
         return None

@@ -139,6 +139,7 @@ class Blueprint(NamedTuple):
         programs = [] if container else [f"{self.runtime}/bin"]
         paths = {"PATH": programs, "LD_LIBRARY_PATH": launch.libraries}
         paths["PYTHONPATH"] = [seen_folder(self.service, number, release)] if release.filter else []
+        paths["PYTHONPATH"] += [self.weights] if release.documents else []
         paths = {name: [*paths.get(name, []), *filter(None, [env.pop(name, "")])] for name in SEARCH_PATHS}
         script = render(
             "launch",
@@ -194,7 +195,8 @@ class Blueprint(NamedTuple):
             low_port=port < 1024,
             container=settings["container"],
             client_key=bool(release.vlm),
-            replica_key=bool(release.filter),
+            replica_key=bool(release.filter or release.documents),
+            draws_pages=bool(release.documents),
             secrets=release.secrets and f"{self.folder}/{secrets.FILE}",
             memory_cap=self.memory_cap,
         )

@@ -1,4 +1,4 @@
-"""How a layout pipeline reaches the VLM service that reads its blocks."""
+"""How a layout pipeline or a documents service reaches the service that it calls."""
 
 from collections.abc import Callable
 
@@ -8,11 +8,15 @@ from ocrfleet.state.status import host_and_port
 
 
 def upstream_of(service: Service, site: Site, address: Callable[[str], str]) -> Upstream | None:
+    """A pipeline can call one place only. A documents service calls all the gateways, or else all the fronts."""
     if not service.vlm:
         return None
-    vlm = site.services[service.vlm]
+    vlm, calls_all = site.services[service.vlm], service.engine == "documents"
     if site.gateways and not site.tls and vlm.expose == "front":
-        where = host_and_port(address(site.gateways[0]), vlm.port_on_gateways)
+        hosts, port = site.gateways, vlm.port_on_gateways
     else:
-        where = host_and_port("127.0.0.1" if set(service.hosts) <= set(vlm.hosts) else address(vlm.hosts[0]), vlm.port)
-    return Upstream(origin=f"http://{where}", model=vlm.model)
+        hosts, port = vlm.hosts, vlm.port
+    is_local = hosts is vlm.hosts and set(service.hosts) <= set(hosts) and not (calls_all and len(hosts) > 1)
+    addresses = ["127.0.0.1"] if is_local else [address(host) for host in (hosts if calls_all else hosts[:1])]
+    origin, *others = (f"http://{host_and_port(each, port)}" for each in addresses)
+    return Upstream(origin=origin, model=vlm.model, others=tuple(others), is_pipeline=vlm.engine == "pipeline")

@@ -11,7 +11,7 @@ from ocrfleet.errors import InputError
 from ocrfleet.release.engines import has_shipped_parser, parser_words
 from ocrfleet.site.argv import flag_words
 from ocrfleet.site.model import Service
-from ocrfleet.site.recipe import EngineName
+from ocrfleet.site.recipe import CALLERS, EngineName
 from ocrfleet.sitefile.faults import Faults, Place, Text, Tree, locate, sentence
 from ocrfleet.sitefile.flags.names import check_owned
 from ocrfleet.sitefile.flags.shapes import Remark, nearest
@@ -25,7 +25,7 @@ def table_of(service: Service) -> Table | None:
 
 def check_service_flags(service: Service, merged: Tree, place: Place, faults: Faults) -> None:
     """`merged` is what the service was built from, and knows the line of each flag."""
-    if service.engine == "pipeline" or "flags" in service.waive:
+    if service.engine in CALLERS or "flags" in service.waive:
         return
     table = table_of(service)
     places = {name: locate(merged, ["serve", name], place) for name in service.serve}

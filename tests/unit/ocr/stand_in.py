@@ -50,6 +50,7 @@ class Handler(BaseHTTPRequestHandler):
         data = body.get("file") or body["messages"][0]["content"][0]["image_url"]["url"].partition(",")[2]
         with Image.open(io.BytesIO(base64.b64decode(data, validate=True))) as image:
             number = image.width - NARROWEST
+        self.server.delays.add(self.headers["x-ocrfleet-delay"])
         self.server.requests.append((number, body))
         if answer := self.server.answer(number, body):
             self.reply(*answer)
@@ -60,10 +61,12 @@ class Handler(BaseHTTPRequestHandler):
             self.reply(*refusal(401, f"Wrong key {key}"))
         return self.server.key in (None, key)
 
-    def reply(self, status, content):
+    def reply(self, status, content, headers=()):
         data = json.dumps(content).encode()
         self.send_response(status)
         self.send_header("Content-Length", str(len(data)))
+        for name, value in headers:
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(data)
 
@@ -81,6 +84,7 @@ class StandIn(ThreadingHTTPServer):
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.models, self.key, self.keys, self.requests = ["PaddleOCR-VL-0.9B"], None, set(), []
+        self.delays = set()
         self.answer = lambda number, body: chat(f"page {number}")
         self.url = f"http://{address[0]}:{self.server_port}/v1"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()

@@ -12,7 +12,7 @@ import pytest
 
 from ocrfleet.ocr import read_documents
 from ocrfleet.ocr.worker import Briefing
-from ocrfleet.reading import reader
+from ocrfleet.reading import page_reader, reader
 from ocrfleet.reading.asking.endpoint import Endpoint
 from ocrfleet.reading.drawing import processes
 from ocrfleet.reading.pages import Rendering
@@ -27,7 +27,7 @@ def children():
 
 def test_a_file_that_crashes_or_hangs_costs_that_file_alone(server, monkeypatch):
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
-    monkeypatch.setattr(reader, "draw", mishaps.draw)
+    monkeypatch.setattr(page_reader, "draw", mishaps.draw)
     monkeypatch.setattr(processes, "CPU_SECONDS", 0.7)
     for name, count in {"crashes": 40, "hangs": 1, "once": 2, "sound": 20, "third": 4}.items():
         write(Path(f"in/{name}.tif"), *range(1, count + 1))

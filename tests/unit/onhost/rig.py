@@ -42,6 +42,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def do_POST(self):
         engine = self.server
         engine.headers = self.headers
+        engine.order.append(self.headers["x-name"])
         if length := self.headers["Content-Length"]:
             body = self.rfile.read(int(length))
         else:
@@ -71,6 +72,7 @@ class Engine(http.server.ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.text, self.status, self.stuck, self.held, self.release = PAGE_TEXT, 200, False, [], threading.Event()
+        self.order = []
         threading.Thread(target=self.serve_forever, args=(0.02,)).start()
 
     def close(self):
@@ -82,7 +84,7 @@ class Engine(http.server.ThreadingHTTPServer):
 class Rig:
     def __init__(self, folder, stack):
         self.folder, self.stack, self.masters, self.ports = folder, stack, {}, {}
-        self.threads = ThreadPoolExecutor(8)
+        self.threads = ThreadPoolExecutor(16)
         self.client = stack.enter_context(httpx.Client(trust_env=False, timeout=30))
         self.set_keys(KEYS)
 
@@ -117,9 +119,9 @@ class Rig:
         self.ports[name] = free_port()
         self.load(name, render("front.cfg", name=name, ports=ports, listening=[self.ports[name]], **usual | settings))
 
-    def gateway(self, *fronts, pool="pool-a", max_body_mb=2):
+    def gateway(self, *fronts, pool="pool-a", max_body_mb=2, engine="vllm"):
         port = self.ports.setdefault(layout.GATEWAY, free_port())
-        listeners = {port: {"pool": pool, "max_body_mb": max_body_mb, "engine": "vllm", "api_key": True}}
+        listeners = {port: {"pool": pool, "max_body_mb": max_body_mb, "engine": engine, "api_key": True}}
         pools = {pool: {name: Member(address="127.0.0.1", port=self.ports[name]) for name in fronts}}
         values = {"name": layout.GATEWAY, "listeners": listeners, "pools": pools, "tls": False, "opened": []}
         self.load(layout.GATEWAY, render("gateway.cfg", **values))
@@ -138,10 +140,15 @@ class Rig:
             self.masters[name].send_signal(signal.SIGUSR2)
         else:
             argv = [system.which("haproxy"), "-W", "-db", "-f", haproxy.run_folder(name) / "haproxy.cfg"]
-            self.masters[name] = master = subprocess.Popen(argv)
+            self.masters[name] = master = subprocess.Popen(
+                argv, stdout=self.stack.enter_context(self.log(name).open("a"))
+            )
             self.stack.callback(master.wait)
             self.stack.callback(master.terminate)
         eventually(lambda: haproxy.info(name).get("Pid", before) != before)
+
+    def log(self, name):
+        return self.folder / f"{name}.log"
 
     def member(self, name):
         return next(row for row in haproxy.stats(layout.GATEWAY).values() if row["svname"] == name)
