@@ -1,4 +1,4 @@
-"""Draws a line of text, and has the fleet's first endpoint read it. Also an example of a client."""
+"""Draws a line of text, and has the fleet's first model read it. Also an example of a client."""
 
 import base64
 import json
@@ -12,7 +12,8 @@ from ocrfleet.rollout.key_file import read_key
 from ocrfleet.sitefile import load_site
 
 site = load_site()
-endpoint = json.loads(subprocess.check_output(["ocrfleet", "status", "--json"]))["endpoints"][0]
+endpoints = json.loads(subprocess.check_output(["ocrfleet", "status", "--json"]))["endpoints"]
+endpoint = next(each for each in endpoints if not site.services[each["service"]].vlm)
 gate = site.services[endpoint["service"]].gate
 image = base64.b64encode(draw(sys.argv[1], gate.size)).decode()
 content = [

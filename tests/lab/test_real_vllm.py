@@ -3,6 +3,7 @@
 import pytest
 
 from ocrfleet.diagnosis import diagnose
+from tests.lab.documents import add_documents, client, markdown_pages
 from tests.lab.filtered import assert_closed, assert_filtered
 from tests.lab.harness import chat_body, lossless, picture, running_lab
 from tests.lab.scans import assert_reads_documents
@@ -32,8 +33,11 @@ def test_it_reads_an_image_behind_the_request_filter():
 @pytest.mark.long
 def test_it_reads_a_pdf_and_awkward_scans(tmp_path):
     with running_lab(cpu=1) as site:
+        add_documents(site, ["cpu-1"], vlm="cpu")
         site.deploy()
         assert_reads_documents(site, tmp_path)
+        pages = markdown_pages(client(site), (tmp_path / "in/report.pdf").read_bytes())
+        assert pages == (tmp_path / "out/report.pdf.md").read_text().strip().split("\n\n")
 
 
 @pytest.mark.long

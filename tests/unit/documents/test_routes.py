@@ -85,7 +85,7 @@ def test_it_gives_what_the_ocr_command_writes(one, tmp_path):
     (tmp_path / "a.pdf").write_bytes(content := pdf(1, 2, 3))
     (tmp_path / "r.yml").write_text("extends: lightonocr-cuda\nask: {dpi: 72}")
     one.model.answer = lambda number, body: chat("word " * 900, "length") if number == 2 else chat(f"page {number}")
-    ocr.read([str(tmp_path / "a.pdf")], tmp_path / "out", url=one.model.url, recipe=str(tmp_path / "r.yml"))
+    ocr.read_documents([str(tmp_path / "a.pdf")], tmp_path / "out", url=one.model.url, recipe=str(tmp_path / "r.yml"))
     assert (
         one.http.post("/v1/documents", content=content, headers=MARKDOWN).text
         == (tmp_path / "out/a.pdf.md").read_text()

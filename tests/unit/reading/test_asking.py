@@ -223,3 +223,11 @@ def test_nothing_read_is_a_refusal_and_a_wrong_key_ends_the_batch(serve):
     with pytest.raises(FleetError, match="401") as caught:
         read_page(slices(2), pool_of(serve(chat("one"), refusal(401, "who"))))
     assert not isinstance(caught.value, PageRefused)
+
+
+def test_a_429_is_tried_again_no_sooner_than_it_asks(serve):
+    server, waits = serve((*refusal(429, "slow down"), [("Retry-After", "3")]), chat(GOOD)), []
+    patient = pool_of(server)
+    patient._errand.stop.wait = waits.append
+    assert read_page(slices(), patient).text == GOOD
+    assert len(waits) == 1 and 3 <= waits[0] <= 3.75
