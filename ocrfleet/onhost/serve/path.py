@@ -81,7 +81,7 @@ def member_faults() -> dict[str, str | None]:
     """What the gateway's own checks say of each member, by SERVICE.HOST."""
     faults: dict[str, str | None] = {}
     for row in haproxy.stats(GATEWAY).values():
-        if row["svname"] in ("FRONTEND", "BACKEND") or row["tracked"]:
+        if row["svname"] == "BACKEND" or not row["pxname"].startswith("pool-"):
             continue
         check = row["check_status"].lstrip("* ")
         fault = UNCHECKED if check == "INI" else None

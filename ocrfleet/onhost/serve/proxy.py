@@ -155,7 +155,7 @@ def fitted(config: str) -> str:
 
 def check(name: str, config: str) -> None:
     candidate = haproxy.run_folder(name) / "candidate.cfg"
-    files.write(candidate, fitted(config))
+    files.write(candidate, fitted(config), 0o600)
     if name != GATEWAY and not pool.gate_map(name).exists():
         pool.write_gate_map(name)
     write_key_map(name)

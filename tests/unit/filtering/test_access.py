@@ -2,7 +2,7 @@
 
 import pytest
 
-from ocrfleet.onhost import files
+from ocrfleet.onhost import files, records
 from ocrfleet.onhost.files import sha256
 from ocrfleet.onhost.serve import engine_keys
 from tests.unit.filtering.samples import chat, text
@@ -32,21 +32,22 @@ def test_it_does_not_start_without_that_key(filtered, monkeypatch):
 def test_an_exposed_replica_asks_for_the_fleets_present_keys(filtered, tmp_path, monkeypatch):
     keys, shared = tmp_path / "keys", tmp_path / "engines/keys"
     monkeypatch.setattr(files, "RUN", tmp_path)
-    monkeypatch.setattr(engine_keys, "KEYS", keys)
+    monkeypatch.setattr(engine_keys, "HOST_FILE", keys)
     monkeypatch.setattr(engine_keys, "SHARED_KEYS", shared)
     monkeypatch.setattr(engine_keys, "ENGINE_USER", tmp_path.group())
     engine = filtered(expose="direct", on_host={"keys_file": str(shared)})
-    keys.write_text(sha256("old") + "\n")
+    records.write(keys, {"keys": {"keys": [{"sha256": sha256("old")}]}})
     engine_keys.refresh()
     assert not shared.exists() and engine.ask(BODY, own=False, authorization="Bearer old")[0] == 401
     engine_keys.share()
     assert shared.stat().st_mode & 0o777 == 0o640
     for header in ("Bearer old", "token old"):
         assert statuses(engine, own=False, authorization=header) == [200, 200, 200, 404, 200, 404, 404]
-    keys.write_text(sha256("new") + "\n")
+    ends = {"new": "2999-01-01", "expired": "2020-01-01"}
+    records.write(keys, {"keys": {"keys": [{"sha256": sha256(key), "expires": end} for key, end in ends.items()]}})
     engine_keys.refresh()
-    headers = ["Bearer new", "Bearer old", "Bearer ", "new", "Basic new", f"Bearer {sha256('new')}"]
-    assert [engine.ask(BODY, own=False, authorization=each)[0] for each in headers] == [200, *[401] * 5]
+    headers = ["Bearer new", "Bearer old", "Bearer expired", "Bearer ", "new", "Basic new", f"Bearer {sha256('new')}"]
+    assert [engine.ask(BODY, own=False, authorization=each)[0] for each in headers] == [200, *[401] * 6]
 
 
 def test_api_key_false_opens_an_exposed_replica_but_no_way_past_the_checks(filtered):

@@ -22,7 +22,7 @@ def test_the_replica_key_is_for_root_alone_and_a_new_one_is_a_change(rig):
     assert proxy.is_loaded("ocr")
     rig.post("ocr", **{layout.REPLICA_KEY_HEADER: "mine"})
     assert engine.headers.get_all(layout.REPLICA_KEY_HEADER) == ["secret"]
-    (holder,) = (path for path in rig.folder.rglob("*.cfg") if "secret" in path.read_text())
+    (holder,) = (path for path in rig.folder.rglob("*.cfg") if " secret\n" in path.read_text())
     assert holder.stat().st_mode & 0o777 == 0o600
 
 

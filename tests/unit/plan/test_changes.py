@@ -165,7 +165,7 @@ def test_vendors_share_a_pool_and_one_vendors_run_leaves_the_other_alone(tmp_pat
     plan = fleet.write({"ocr": service("a"), "nv": service("nm", **nvidia)}, gateways=["g"]).deploy()
     config = calls(plan, "proxy.install", "g")[0].arguments["config"]
     # After the pool comes a backend for each member, which only tracks it.
-    pool, *tracking = config.split("\nbackend ready-")
+    pool, *tracking = config[config.index("\nbackend pool-") :].split("\nbackend ready-")
     assert (pool.count("\nbackend "), config.count("\nfrontend "), pool.count("    server ")) == (1, 1, 3)
     assert [(each.count("    server "), each.count(" track ")) for each in tracking] == [(1, 1)] * 3
     fleet.write({"ocr": service("a"), "nv": service("n", **nvidia)}, gateways=["g"])

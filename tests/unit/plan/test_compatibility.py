@@ -37,7 +37,7 @@ def test_each_shipped_lock_agrees_with_the_table_and_its_recipe(name):
     recipe = load_recipe(name)
     whole = Service.model_construct(**dict(recipe), name="ocr", recipe=name, hosts=["a"])
     stack = declared_stack(recipe)
-    assert stack or "pipeline" in name or name == "paddleocr-vl-cuda-genai-container"
+    assert stack or recipe.accelerator == "cpu" or name == "paddleocr-vl-cuda-genai-container"
     for arch in recipe.requires.arch if recipe.lock else ():
         lock = read_lock(recipe.lock, arch)
         assert not stack or str(identify(lock[stack.package].name)[1]) == stack.version

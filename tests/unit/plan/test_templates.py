@@ -85,7 +85,7 @@ def localised(config, tmp_path):
     local = {
         str(layout.ETC): str(tmp_path),
         f"{layout.RUN}/gateway/state": str(tmp_path / "gateway/state"),
-        f"{layout.RUN}/ocr/gate.map": os.devnull,
+        **{f"{layout.RUN}/{name}.map": os.devnull for name in ("ocr/gate", "ocr/keys", "gateway/keys")},
         f"user {layout.PROXY_USER}": f"user {pwd.getpwuid(os.getuid()).pw_name}",
         f"group {layout.PROXY_USER}": f"group {grp.getgrgid(os.getgid()).gr_name}",
     }

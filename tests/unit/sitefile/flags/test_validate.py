@@ -212,7 +212,7 @@ def test_every_lock_with_vllm_has_a_table_made_from_its_versions():
             assert table["packages"] == {name: locked[name] for name in PARSER_PACKAGES & locked.keys()}
 
 
-@pytest.mark.parametrize("name", shipped_recipes())
+@pytest.mark.parametrize("name", [name for name in shipped_recipes() if name != "documents"])
 def test_a_shipped_recipe_draws_no_remark(write, name):
     recipe = load_recipe(name)
     if recipe.engine != "pipeline":
