@@ -44,7 +44,15 @@ def load_platform():
 
 
 def prepare_vllm(case):
-    importlib.import_module("vllm.entrypoints.cli.serve").ServeSubcommand.cmd = staticmethod(serve)
+    def check_and_serve(flags):
+        known = importlib.import_module("vllm").ModelRegistry.get_supported_archs()
+        assert set(case["architectures"]) <= set(known), f"vLLM does not know {case['architectures']}"
+        if flags.logits_processors:
+            loader = importlib.import_module("vllm.v1.sample.logits_processor")._load_logitsprocs_by_fqcns
+            assert len(loader(flags.logits_processors)) == len(flags.logits_processors)
+        serve()
+
+    importlib.import_module("vllm.entrypoints.cli.serve").ServeSubcommand.cmd = staticmethod(check_and_serve)
 
 
 def prepare_genai(case):
@@ -59,7 +67,13 @@ def prepare_pipeline(case):
     serving = importlib.import_module("paddlex.inference.serving.basic_serving")
     serving.run_server = serve
     if not case["has_layout_model"]:
-        importlib.import_module("paddle")
+        engine = importlib.import_module(case["layout"]["engine"])
+        if engine.__name__ == "onnxruntime":
+            assert "CUDAExecutionProvider" in engine.get_available_providers()
+            assert importlib.import_module("paddlex.utils.deps").is_dep_available("onnxruntime")
+        elif engine.__name__ == "transformers":
+            importlib.import_module("torch_npu")
+            assert getattr(engine, case["layout"]["model"].replace("-", "") + "ForObjectDetection")
         importlib.import_module("paddlex.paddlex_cli").create_pipeline = serve
 
 

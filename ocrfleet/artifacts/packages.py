@@ -15,7 +15,7 @@ from ocrfleet.artifacts.fetch.source import Pinnable, stated_hash
 from ocrfleet.artifacts.lock.pins import Pin, is_inner_path
 from ocrfleet.artifacts.store import Store
 from ocrfleet.errors import InputError, about
-from ocrfleet.network.urls import public
+from ocrfleet.network.urls import mirrored, public
 from ocrfleet.release.contents import Blob, Platform
 from ocrfleet.release.wheels import best_wheel, check_wheel, identify, parse_lock, python_digits
 from ocrfleet.site.model import Service
@@ -51,17 +51,17 @@ def noted_lock(store: Store, lock: str, arch: str) -> dict[str, Blob]:
     return {identify(wheel.name)[0]: wheel for wheel in store.locks[key]}
 
 
-def _on_index(store: Store, pin: Pin, wheel: Blob) -> str:
+def _on_index(store: Store, pin: Pin, wheel: Blob, index: str | None = None) -> str:
     from ocrfleet.artifacts.fetch.index import locate
 
-    return locate(wheel.name, store.mirrors.pypi)
+    return locate(wheel.name, index or store.mirrors.pypi)
 
 
-def _from_index(store: Store, pin: Pin) -> Pin:
+def _from_index(store: Store, pin: Pin, index: str | None = None) -> Pin:
     from ocrfleet.artifacts.fetch.download import download
 
     wheel = pin.files[0]
-    return Pin(files=[download(store.cache, _on_index(store, pin, wheel), wheel.name, wheel.sha256)])
+    return Pin(files=[download(store.cache, _on_index(store, pin, wheel, index), wheel.name, wheel.sha256)])
 
 
 def locked(store: Store, wheel: Blob, lock: str) -> Blob:
@@ -86,15 +86,18 @@ def version_key(name: str, version: Version, platform: Platform) -> str:
     return f"index {name}=={version} for cp{python_digits(platform)} {platform.arch} glibc {platform.glibc}"
 
 
-def _version_source(store: Store, name: str, version: Version, sha256: str | None, platform: Platform) -> Pinnable:
+def _version_source(store: Store, name: str, package: Package, sha256: str | None, platform: Platform) -> Pinnable:
+    version, index = exact_version(package.version or ""), package.index and mirrored(package.index, store.mirrors.urls)
+
     def obtain(pin: Pin | None) -> Pin:
         from ocrfleet.artifacts.fetch.index import chosen_wheel
 
         if pin:
-            return _from_index(store, pin)
-        return Pin(files=[chosen_wheel(store.cache, name, version, platform, store.mirrors.pypi)])
+            return _from_index(store, pin, index)
+        return Pin(files=[chosen_wheel(store.cache, name, version, platform, index or store.mirrors.pypi)])
 
-    return Pinnable(version_key(name, version, platform), obtain, sha256=sha256, address=partial(_on_index, store))
+    address = partial(_on_index, store, index=index)
+    return Pinnable(version_key(name, version, platform), obtain, sha256=sha256, address=address)
 
 
 def file_source(
@@ -146,7 +149,7 @@ def _overlay(store: Store, name: str, package: Package, platform: Platform, whee
     same = wheels[name] if versions.get(name) == version else None
     if same and sha256 in (None, same.sha256) and best_wheel([same.name], platform):
         return None
-    source = _version_source(store, name, version, sha256, platform)
+    source = _version_source(store, name, package, sha256, platform)
     return store.pin(replace(source, check=lambda pin: check_wheel(pin.files[0].name, name, platform))).files[0]
 
 

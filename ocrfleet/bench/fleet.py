@@ -18,7 +18,9 @@ from ocrfleet.rollout.session import PROBE_SECONDS
 from ocrfleet.site.asking import CHAT_ROUTE
 from ocrfleet.site.model import Service, Site
 from ocrfleet.ssh import remote
+from ocrfleet.ssh.stages import stage_totals
 from ocrfleet.state.snapshot import Snapshot
+from ocrfleet.state.stages import limiting_stage
 
 
 def look(site: Site, services: Sequence[str], hosts: Sequence[str]) -> tuple[dict[str, Snapshot], dict[str, str]]:
@@ -143,7 +145,10 @@ def measure_fleet(
         if devices or set(service.hosts) - set(hosts):
             found.notes.append("The fleet was not measured, since that would load replicas which were not chosen.")
         else:
+            pipelines = [host for host in service.hosts if host in snapshots and service.engine == "pipeline"]
+            before = stage_totals(site, name, pipelines)
             found.fleet = measure_endpoint(site, service, bodies[name], sweep)
+            found.notes += filter(None, [limiting_stage(service, stage_totals(site, name, pipelines) - before)])
             if found.fleet.replicas > len(replicas):
                 found.notes.append(
                     f"The fleet's pool has {found.fleet.replicas} replicas, with those of other services."

@@ -39,8 +39,10 @@ def doctor(
     from ocrfleet.rollout import key_file
     from ocrfleet.rollout.certificate import read_certificate
     from ocrfleet.sitefile import load_site
+    from ocrfleet.ssh.stages import stage_totals
     from ocrfleet.state.certificates import terms_of
     from ocrfleet.state.keys import newest_keys
+    from ocrfleet.state.stages import limiting_stage
 
     site = load_site()
     services, key = chosen_services(site, service), key_file.read_key(site)
@@ -59,8 +61,12 @@ def doctor(
     if site.tls and planner.tls.pem and (fault := terms_of(planner.tls.pem).fault(datetime.now(timezone.utc))):
         own.append(Explanation("controller", f"the certificate {site.tls.cert} {fault}", "Name one that is valid now."))
     findings = [*own, *explain(evidence, planner.plan)]
+    notes: list[str] = []
+    for pipeline in (site.services[name] for name in services if site.services[name].engine == "pipeline"):
+        totals = stage_totals(site, pipeline.name, evidence.survey.snapshots.keys() & pipeline.hosts)
+        notes += filter(None, [limiting_stage(pipeline, totals)])
     if json:
-        print_json({"findings": [asdict(each) for each in findings]})
+        print_json({"findings": [asdict(each) for each in findings], "notes": notes})
     else:
         for each in findings:
             device = None if each.device is None else f"device {each.device}"
@@ -69,7 +75,11 @@ def doctor(
                 lines.append(f"  Evidence: {each.evidence}")
             # Causes quote logs, which hold what clients sent.
             print(*map(blanked, "\n".join(lines).split("\n")), f"  Remedy: {each.remedy}", sep="\n")
-        print(f"{len(findings)} found." if findings else "Nothing is wrong.")
+        print(
+            *(f"Note: {each}" for each in notes),
+            f"{len(findings)} found." if findings else "Nothing is wrong.",
+            sep="\n",
+        )
     if output:
         write_bundle(output, site, evidence, findings, key)
         say(f"Wrote {output}. Read it before you send it: it names your hosts.")

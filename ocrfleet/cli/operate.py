@@ -17,6 +17,7 @@ from ocrfleet.cli.selection import (
     chosen_services,
 )
 from ocrfleet.errors import FleetError, InputError
+from ocrfleet.onhost.layout import is_among
 from ocrfleet.site.findings import Finding
 
 if TYPE_CHECKING:
@@ -60,9 +61,7 @@ def change_pool(verb: str, wanted: Mapping[str, list[int]], service: list[str] |
 
     def stays_ready(host: str, name: str, installation: "Installation") -> bool:
         replicas = installation.service(name).replicas
-        return any(
-            each.ready and n not in (wanted[host] or replicas if host in wanted else ()) for n, each in replicas.items()
-        )
+        return any(each.ready and not (host in wanted and is_among(n, wanted[host])) for n, each in replicas.items())
 
     for host, installation in found.items():
         services = {name: each for name, each in installation.services.items() if not service or name in service}

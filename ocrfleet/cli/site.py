@@ -21,7 +21,7 @@ _MODEL_DIR = "MODEL_DIR"
 
 
 def init(
-    recipe: Annotated[str, typer.Option(help="A shipped recipe, or a path.")] = "paddleocr-vl-atlas",
+    recipe: Annotated[str, typer.Option(help="A shipped recipe, or a path.")] = "paddleocr-vl-1.6-atlas",
     hosts: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Names, or ranges like n-[01:16].")] = None,
     # So that `--hosts a b c` works as it reads.
     more: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="HOST")] = None,
@@ -93,11 +93,14 @@ def schema(recipe: Annotated[bool, typer.Option("--recipe", help="That of recipe
 
 def _list_recipes(as_json: bool) -> None:
     found = {name: load_recipe(name) for name in shipped_recipes()}
-    rows = [{"name": name, "accelerator": r.accelerator, "description": r.description} for name, r in found.items()]
+    fields = ("accelerator", "licence", "description")
+    rows = [{"name": name, **{field: getattr(recipe, field) for field in fields}} for name, recipe in found.items()]
     if as_json:
         print_json({"recipes": rows})
     else:
-        print_table(["NAME", "ACCELERATOR", "DESCRIPTION"], (list(row.values()) for row in rows))
+        print_table(
+            [each.upper() for each in ("name", *fields)], ([each or None for each in row.values()] for row in rows)
+        )
 
 
 def _launch(service: Service) -> dict[str, Any]:
@@ -111,9 +114,16 @@ def _argv(recipe: Recipe) -> list[str]:
 
 
 def _command(recipe: Recipe) -> CommandLine:
-    model, vlm = str(recipe.serve.get("served-model-name", "MODEL")), Upstream(origin="VLM_ORIGIN", model="VLM_MODEL")
+    model, vlm = next(iter(recipe.model_names), "MODEL"), Upstream(origin="VLM_ORIGIN", model="VLM_MODEL")
     documents = DocumentsServer(**dict(recipe.documents))
-    engine = Launchable(engine=recipe.engine, model=model, pipeline=recipe.pipeline, documents=documents, vlm=vlm)
+    engine = Launchable(
+        accelerator=recipe.accelerator,
+        engine=recipe.engine,
+        model=model,
+        pipeline=recipe.pipeline,
+        documents=documents,
+        vlm=vlm,
+    )
     return command(engine, serve_flags(recipe), _MODEL_DIR, "CONFIG_DIR", "0.0.0.0", recipe.port)
 
 

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import importlib
+import json
 import sys
+from pathlib import Path
 from typing import Any
 
 from .blocks import mark_blocks, mark_replies
 from .checks import Json
-from .middleware import App, Filter, Receive, Send
+from .middleware import SETTINGS_FILE, App, Filter, Receive, Send
+from .overlap import overlap_stages, pacing
 
 
 def mark_faults() -> None:
@@ -18,6 +21,16 @@ def mark_faults() -> None:
         mark_replies(importlib.import_module("openai.resources.chat").AsyncCompletions)
     except (ImportError, AttributeError) as error:
         print(f"ocrfleet: with this PaddleX, blocks that were cut may not be marked: {error}", file=sys.stderr)
+
+
+def allow_overlap() -> None:
+    try:
+        wrapper: Any = importlib.import_module("paddlex.inference.serving.basic_serving._app")
+        if wrapper.SERVING_SERIAL_PIPELINE_CALLS:
+            overlap_stages(importlib.import_module("paddlex.inference.pipelines.paddleocr_vl.pipeline"))
+            wrapper.SERVING_SERIAL_PIPELINE_CALLS = False
+    except (ImportError, AttributeError) as error:
+        print(f"ocrfleet: with this PaddleX, a process parses one page at a time: {error}", file=sys.stderr)
 
 
 def counting_pages(app: App) -> App:
@@ -40,12 +53,33 @@ def counting_pages(app: App) -> App:
     return counted
 
 
+def insist_on_the_card() -> None:
+    """ONNX Runtime finds CUDA's libraries among the wheels only when told to, and else goes on quietly on the CPU."""
+    onnx: Any = importlib.import_module("onnxruntime")
+    onnx.preload_dlls(directory="")
+    open_session = onnx.InferenceSession
+
+    def on_the_card(*arguments: Any, **named: Any) -> Any:
+        session = open_session(*arguments, **named)
+        if "CUDAExecutionProvider" not in session.get_providers():
+            raise RuntimeError("ONNX Runtime cannot use the card. Its reason is above")
+        return session
+
+    onnx.InferenceSession = on_the_card
+
+
 def serve_pipeline() -> None:
+    settings = json.loads(Path(__file__).with_name(SETTINGS_FILE).read_bytes())
+    pages = settings["pages_at_once"]
+    if settings["onnx_on_card"]:
+        insist_on_the_card()
     # PaddleX's command takes run_server from here once its pipeline is built.
     server: Any = importlib.import_module("paddlex.inference.serving.basic_serving")
     run_server = server.run_server
-    server.run_server = lambda app, **where: run_server(Filter(counting_pages(app)), **where)
+    server.run_server = lambda app, **where: run_server(Filter(counting_pages(pacing(app, pages))), **where)
     mark_faults()
+    if pages > 1:
+        allow_overlap()
     importlib.import_module("paddlex.__main__").console_entry()
 
 

@@ -9,7 +9,7 @@ MIDDLEWARE = f"{MODULE}.Filter"
 # Each after those that it imports. They are joined into one module, so no two may define the same name.
 PARTS = (
     *("checks", "placeholders", "media", "openai_requests", "pipeline_requests", "access", "middleware"),
-    *("blocks", "serving"),
+    *("blocks", "overlap", "serving"),
 )
 _FUTURE = "from __future__ import annotations\n"
 _AMONG_PARTS = re.compile(r"^from \.\w+ import (\([^)]*\)|.*)\n", re.MULTILINE)

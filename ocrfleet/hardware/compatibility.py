@@ -116,7 +116,7 @@ def _check_wheels(stack: Stack, stacks: tuple[Stack, ...], versions: dict[str, V
         # Later builds of one release, such as torch_npu's post releases and nightlies, fit too.
         if found.base_version == wanted.base_version and (found.post or 0) >= (wanted.post or 0):
             continue
-        known = {Version(each.wheels[name]).base_version for each in stacks}
+        known = {Version(each.wheels[name]).base_version for each in stacks if name in each.wheels}
         problem = f"{stack.package} {stack.version} is made for {name} {wanted}, but the runtime has {found}"
         if found > wanted and found.base_version not in known:
             yield Problem("compatibility", "warning", problem, UNTRIED)

@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
+from ocrfleet.onhost.layout import MOST_PER_DEVICE, NEXT_ON_DEVICE, device_of, replicas_on
+
 # Each service on a host has a block of loopback ports, below the range that Linux gives to outgoing connections.
 BLOCKS = range(20000, 32000, 1000)
-# A replica's HTTP port, and after it those that vLLM's processes use among themselves.
-PORTS_PER_REPLICA = 20
-MAX_DEVICES = BLOCKS.step // PORTS_PER_REPLICA
+# For each of its replicas: the HTTP port, and after it those that vLLM's processes use among themselves.
+PORTS_PER_DEVICE = 20
+MAX_DEVICES = BLOCKS.step // PORTS_PER_DEVICE
 # With fewer cores, pinning starves the API process, which decodes the images.
 MIN_CORES = 4
 
@@ -15,8 +17,10 @@ def free_block(taken_ports: Collection[int]) -> int | None:
     return next((base for base in BLOCKS if not any(base <= port < base + BLOCKS.step for port in taken_ports)), None)
 
 
-def loopback_port(base: int, device: int) -> int:
-    return base + device * PORTS_PER_REPLICA
+def loopback_port(base: int, replica: int) -> int:
+    return (
+        base + device_of(replica) * PORTS_PER_DEVICE + replica // NEXT_ON_DEVICE * (PORTS_PER_DEVICE // MOST_PER_DEVICE)
+    )
 
 
 def parse_cpus(text: str) -> set[int]:
@@ -53,6 +57,22 @@ def cpu_sets(devices: Sequence[int], near: Mapping[int, set[int]], online: Seque
     # An Atlas board names half of each processor's cores as near. In the order of the cores, the rest stay on theirs.
     rest = _shared_out(set(online).difference(*groups), sorted(sets, key=sets.__getitem__))
     return {device: format_cpus(cpus + rest[device]) for device, cpus in sets.items()}
+
+
+def replica_cpu_sets(
+    devices: Sequence[int], near: Mapping[int, set[int]], online: Sequence[int], per_device: int
+) -> dict[int, str]:
+    """The replicas on a device divide its cores, where each gets enough."""
+    sets = cpu_sets(devices, near, online)
+    divided: dict[int, str] = {}
+    for device in devices:
+        replicas = replicas_on([device], per_device)
+        cpus = parse_cpus(sets[device]) if sets else set(online if len(devices) == 1 and per_device > 1 else ())
+        if len(cpus) >= MIN_CORES * per_device:
+            divided |= {replica: format_cpus(own) for replica, own in _shared_out(cpus, replicas).items()}
+        elif sets:
+            divided |= dict.fromkeys(replicas, sets[device])
+    return divided
 
 
 def _shared_out(cpus: Collection[int], devices: Sequence[int]) -> dict[int, list[int]]:

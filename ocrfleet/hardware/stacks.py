@@ -99,11 +99,12 @@ STACKS: Mapping[str, tuple[Stack, ...]] = {
             package="vllm-ascend",
             version="0.23.0",
             source=_PLUGIN,
-            wheels={"vllm": "0.23.0", "torch": "2.10.0", "torch-npu": "2.10.0.post4"},
+            wheels={"vllm": "0.23.0", "torch": "2.10.0", "torch-npu": "2.10.0.post4", "triton-ascend": "3.2.2"},
             python=("3.10", "3.12"),
             glibc="2.34",
             cann="9.1.0",
             chips=("A2", "A3", "310P"),
+            lock="vllm-ascend-0.23.0",
         ),
     ),
     "cuda": (
@@ -148,6 +149,16 @@ STACKS: Mapping[str, tuple[Stack, ...]] = {
         ),
         Stack(
             package="vllm",
+            version="0.28.0",
+            source=f"{_WHEEL}; glibc is that of its llguidance",
+            wheels={"torch": "2.13.0"},
+            python=("3.10", "3.14"),
+            glibc="2.31",
+            cuda="13.0",
+            lock="vllm-0.28.0-cuda",
+        ),
+        Stack(
+            package="vllm",
             version="0.35.0",
             source=_WHEEL,
             wheels={"torch": "2.14.0"},
@@ -159,7 +170,12 @@ STACKS: Mapping[str, tuple[Stack, ...]] = {
 }
 
 # From NVIDIA's pages on minor version compatibility, and the CUDA release notes.
-TOOLKITS = {"12.8": Toolkit("525", "570.26"), "12.9": Toolkit("525", "575.51.03"), "13.2": Toolkit("580", "595.45.04")}
+TOOLKITS = {
+    "12.8": Toolkit("525", "570.26"),
+    "12.9": Toolkit("525", "575.51.03"),
+    "13.0": Toolkit("580", "580.65.06"),
+    "13.2": Toolkit("580", "595.45.04"),
+}
 # From vLLM's platforms/cuda.py: below it there is no bfloat16 and no FlashAttention.
 LOWEST_CAPABILITY = "8.0"
 # The newest family that these releases' kernels name.
@@ -175,5 +191,6 @@ CONTAINER_RECIPES = {
     "paddleocr-vl-atlas": "paddleocr-vl-atlas-container",
     "paddleocr-vl-cuda": "paddleocr-vl-cuda-genai-container",
     "paddleocr-vl-pipeline": "paddleocr-vl-pipeline-container",
+    "paddleocr-vl-1.6-atlas": "paddleocr-vl-1.6-atlas-container",
     "lightonocr-atlas": "lightonocr-atlas-container",
 }

@@ -18,7 +18,6 @@ LABELS = [
 ]
 SIDE = 800
 SETTINGS = {
-    "Global": {"model_name": "PP-DocLayoutV2"},
     "arch": "DETR",
     "draw_threshold": 0.5,
     "label_list": LABELS,
@@ -34,10 +33,11 @@ FLOAT, INT32, INT64 = 1, 6, 7
 LETTERS = {FLOAT: "f", INT32: "i", INT64: "q"}
 
 
-def write_layout_model(folder: Path, blocks: Sequence[Block] = (WHOLE_PAGE,)) -> None:
+def write_layout_model(folder: Path, blocks: Sequence[Block] = (WHOLE_PAGE,), name: str = "PP-DocLayoutV2") -> None:
+    settings = {"Global": {"model_name": name}, **SETTINGS}
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "inference.onnx").write_bytes(_model(blocks))
-    (folder / "inference.yml").write_text(f"# A stand-in from ocrfleet's lab.\n{yaml.safe_dump(SETTINGS)}")
+    (folder / "inference.yml").write_text(f"# A stand-in from ocrfleet's lab.\n{yaml.safe_dump(settings)}")
 
 
 def _model(blocks: Sequence[Block]) -> bytes:

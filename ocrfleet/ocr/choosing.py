@@ -3,13 +3,14 @@
 import os
 import re
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 
 import httpx
 
 from ocrfleet.errors import FleetError, InputError
 from ocrfleet.ocr.discovery import Target, choose_services, discover, endpoint_of, written_endpoints
 from ocrfleet.ocr.limits import MOST_PAGES
-from ocrfleet.plan.traffic.proxies import PIPELINE_CONCURRENCY, seats_of
+from ocrfleet.plan.traffic.proxies import seats_of
 from ocrfleet.reading.asking.client import Endpoint, TryAgain, served_models
 from ocrfleet.site.asking import CHAT_ROUTE, PIPELINE_ROUTE
 from ocrfleet.site.recipe import Ask, Gate, Recipe
@@ -59,10 +60,16 @@ def choose(
     elif not asked:
         notes.append(f'No recipe serves {first.model}, so it is asked "{Gate().prompt}". Name another with --recipe.')
     elif not ask.whole_pages and not task:
+        pipeline = "paddleocr-vl-1.6-pipeline" if "1.6" in first.model else "paddleocr-vl-pipeline"
+        way = f"Deploy the recipe {pipeline} in front of it" if "Paddle" in first.model else "Use its makers' client"
         notes.append(
             f"{first.model} is made for blocks of a page. Without a layout service, whole pages will read poorly. "
-            "Deploy the recipe paddleocr-vl-pipeline in front of it, or pass --task ocr if the images are blocks."
+            f"{way}, or pass --task ocr if the images are blocks."
         )
+    if task:
+        ask = ask.model_copy(update={"layout": None})
+    elif ask.layout and not find_spec("mineru_vl_utils"):
+        raise InputError(f"{first.model} reads pages through MinerU's client. Run: pip install 'ocrfleet[mineru]'")
     task = "layout" if first.is_pipeline else task or "ocr"
     prompt = "" if first.is_pipeline else _prompt(asked, task)
     return ChosenFleet(target, task, ask, prompt, _concurrency(target, first.is_pipeline), tuple(notes))
@@ -76,7 +83,8 @@ def _prompt(recipe: Recipe | None, task: str | None) -> str:
 
 
 def _concurrency(target: Target, is_pipeline: bool) -> int:
-    seats = PIPELINE_CONCURRENCY if is_pipeline else seats_of(target.recipe)
+    # PaddleX by itself parses one page at a time.
+    seats = 2 if is_pipeline and not target.recipe else seats_of(target.recipe)
     replicas = max(target.replicas, len(target.endpoints))
     return min(seats * replicas, MOST_PAGES)
 
@@ -108,7 +116,7 @@ def _at_url(url: str, model: str | None) -> Target:
         return Target(None, {replace(endpoint, model=model or PIPELINE_ROUTE.strip("/")): 1}, 1)
     model = model or _only_model(endpoint)
     recipes = (load_recipe(name) for name in shipped_recipes())
-    recipe = next((each for each in recipes if each.serve.get("served-model-name") == model), None)
+    recipe = next((each for each in recipes if each.model_names[:1] == [model]), None)
     return Target(recipe, {replace(endpoint, model=model): 1}, 1)
 
 
@@ -132,7 +140,8 @@ def _only_model(endpoint: Endpoint) -> str:
         models = served_models(endpoint)
     except TryAgain as error:
         raise FleetError(f"{error}. Check the URL, and that the server has started.") from None
-    if len(models) != 1:
+    # A recipe may give its one model several names.
+    if len(models) != 1 and not (models and any(load_recipe(name).model_names == models for name in shipped_recipes())):
         listed = f"lists {', '.join(models)}" if models else "lists no model"
         raise InputError(f"{endpoint.url}/models {listed}. Check the URL, or name one with --model.")
     return models[0]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from ocrfleet.errors import FleetError, InputError
+from ocrfleet.onhost.layout import replicas_on
 from ocrfleet.reading.asking.endpoint import Endpoint
 from ocrfleet.rollout.key_file import VARIABLE, key_path, key_source, read_key
 from ocrfleet.site.model import Service, Site
@@ -122,4 +123,4 @@ def _row(site: Site, service: Service, host: str, port: int, tls: bool) -> statu
 def _devices(site: Site, service: Service, host: str) -> list[int]:
     usual = range(1 if service.accelerator == "cpu" else USUAL_DEVICES)
     numbers = usual if service.devices == "all" else service.devices
-    return [number for number in numbers if number not in site.settings(host).exclude_devices]
+    return replicas_on(set(numbers) - set(site.settings(host).exclude_devices), service.replicas_per_device)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any, Callable, Dict
+from typing import Any, Callable, Collection, Dict, Iterable
 
 Json = Dict[str, Any]
 # A function of this package, for the controller to run on a host. Its arguments and its result are JSON.
@@ -43,12 +43,28 @@ CANN_SCRIPT = "set_env.sh"
 FIRST_LANGUAGE: Any = "en"
 BURST = 8
 
+# A replica has its device's number. The further ones on device 3 are 103, 203 and 303.
+NEXT_ON_DEVICE, MOST_PER_DEVICE = 100, 4
+
 ENGINE_USER = "ocrfleet"
 PROXY_USER = "ocrfleet-proxy"
 
 # A proxy is named after the service that it fronts, or is the gateway.
 GATEWAY = "gateway"
 HEAL_SERVICE, HEAL_TIMER = "ocrfleet-heal.service", "ocrfleet-heal.timer"
+
+
+def device_of(replica: int) -> int:
+    return replica % NEXT_ON_DEVICE
+
+
+def replicas_on(devices: Iterable[int], count: int) -> list[int]:
+    return sorted({device_of(device) + NEXT_ON_DEVICE * turn for device in devices for turn in range(count)})
+
+
+def is_among(replica: int, named: Collection[int]) -> bool:
+    """A device's number names all the replicas on it. No number names every replica."""
+    return not named or replica in named or device_of(replica) in named
 
 
 def replica_unit(service: str, device: int) -> str:

@@ -9,7 +9,7 @@ from ocrfleet.plan.model import STAGING_TREES, Phase, Survey
 from ocrfleet.plan.preflight import host_checks, ownership, staleness
 from ocrfleet.plan.preflight.container_engines import engine_for
 from ocrfleet.plan.preflight.fit import Fit, check_open_replicas, examine
-from ocrfleet.plan.staging import cann, containers, os_packages
+from ocrfleet.plan.staging import cann, containers, os_packages, sizing
 from ocrfleet.plan.staging.artifacts import Artifacts
 from ocrfleet.plan.staging.calls import disk_needed, tree_path, weights_call
 from ocrfleet.plan.staging.flags import flags_call
@@ -45,12 +45,21 @@ class DeployPlanner:
         self.releases: dict[tuple[object, ...], tuple[Release, list[Problem]]] = {}
         # Services whose departures are put off.
         self.waiting: set[str] = set()
+        # The cards on each host of the services that pipelines call.
+        self.cards: dict[str, list[int | None]] = {}
         # The OS packages that each host gets from the user's files.
         self.lacking: dict[str, list[str]] = {}
 
     def services_on(self, host: str) -> list[Service]:
         names = (name for name in self.survey.services if host in self.members[name])
-        return [self.site.on_host(self.site.services[name], host) for name in names]
+        return [self.sized(self.site.on_host(self.site.services[name], host), host) for name in names]
+
+    def sized(self, service: Service, host: str) -> Service:
+        if not sizing.is_sized(service):
+            return service
+        if (vlm := self.site.chain(service.name)[-1]).name not in self.cards:
+            self.cards[vlm.name] = [sizing.cards_on(self.site, self.survey, vlm, each) for each in vlm.hosts]
+        return sizing.sized(self.site, self.survey, service, host, self.cards[vlm.name])
 
     def waived_on(self, host: str, services: Collection[Service]) -> set[str]:
         return {*self.waived, *self.site.settings(host).waive, *(name for each in services for name in each.waive)}
@@ -179,6 +188,10 @@ class DeployPlanner:
             self.served[service.name] = next(iter(targets.values())).setting.release
         plan_rollout(self.plan, self.site, self.survey, service.name, targets, ledger, waived)
 
+    def replica_count(self, service: Service, host: str) -> int:
+        devices = self.sized(service, host).devices
+        return (1 if devices == "all" else len(devices)) * service.replicas_per_device
+
     def plan_host(self, fit: Fit, artifacts: Artifacts) -> HostGoal:
         service, snapshot, root = fit.service.on(fit.snapshot.machine.arch), fit.snapshot, self.site.root
         runtime, weights = artifacts.runtime(service, fit.platform), artifacts.weights(service)
@@ -205,7 +218,7 @@ class DeployPlanner:
             secrets=secrets.environment_file(service.name, values) if values else None,
             cann=tree_path(root, "runtimes", own_cann, snapshot) if own_cann else None,
             other_pipelines=sum(
-                1 if each.devices == "all" else len(each.devices)
+                self.replica_count(each, fit.host)
                 for each in self.site.services.values()
                 if each.engine == "pipeline" and each.name != service.name and fit.host in self.members[each.name]
             ),

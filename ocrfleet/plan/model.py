@@ -83,6 +83,8 @@ class Move:
     force: bool = False
     # The fields of Replica by which clients will know it.
     settings: Mapping[str, object] = field(default_factory=dict, compare=False, repr=False)
+    # Replicas on the same device that must go first, since the target takes their memory.
+    displaces: tuple[int, ...] = ()
 
 
 @dataclass

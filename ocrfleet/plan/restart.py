@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from ocrfleet.onhost.layout import is_among
 from ocrfleet.plan import upkeep
 from ocrfleet.plan.model import Move, Plan, Rollout, Survey
 from ocrfleet.plan.waves.moves import add_bystanders, add_rollout, service_ledger
@@ -21,7 +22,7 @@ def plan_restart(fleet: Fleet, survey: Survey, devices: Collection[int], waived:
                 add_bystanders(rollout, host, survey, service_ledger(service, hosts, survey))
                 continue
             for number, replica in snapshot.service(service).replicas.items():
-                chosen = bool(replica.instance and (not devices or number in devices))
+                chosen = bool(replica.instance and is_among(number, devices))
                 rollout.slots.append(Slot(host, number, replica.ready, chosen, replica.card, aside=replica.aside))
                 if chosen and replica.instance:
                     move = Move(host, number, replica.instance, "restart", "as asked", replica.instance, force=True)

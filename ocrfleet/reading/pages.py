@@ -62,8 +62,18 @@ class Rendering:
 
 
 @dataclass(frozen=True)
+class Question:
+    """What to ask of one image, in place of the recipe's own prompt and sampling."""
+
+    prompt: str
+    ask: "Asking"
+    # False where the reply is no text of the page, so that only its ending can be at fault.
+    is_text: bool = True
+
+
+@dataclass(frozen=True)
 class Page:
-    """A page, or one slice of a long one."""
+    """A page, one slice of a long one, or one block."""
 
     image: bytes = field(repr=False)
     mime: str
@@ -76,6 +86,7 @@ class Page:
     lacks: str | None = None
     # For a page of a PDF: the pixels that an inch got.
     dpi: float | None = field(default=None, compare=False)
+    question: Question | None = None
 
 
 def check_size(width: int, height: int, remedy: str = "Scale it down, or split it") -> None:

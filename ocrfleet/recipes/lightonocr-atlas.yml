@@ -1,6 +1,7 @@
 # Follows a guide to LightOnOCR-2 on the Atlas 800T A2, with the image's packages on the host itself.
 version: 1
 description: LightOnOCR-2 1B on Atlas 800T A2, with vllm-ascend 0.14.0rc1
+licence: Apache-2.0
 accelerator: ascend
 python: "3.11"
 lock: vllm-ascend-0.14.0rc1

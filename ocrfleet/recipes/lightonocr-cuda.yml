@@ -1,6 +1,7 @@
 # The command of lightonocr-atlas on NVIDIA, under the vLLM that vllm-ascend 0.14.0rc1 is made for.
 version: 1
 description: LightOnOCR-2 1B on NVIDIA Ampere or later, with vLLM 0.14.1
+licence: Apache-2.0
 accelerator: cuda
 python: "3.11"
 lock: vllm-0.14.1-cuda

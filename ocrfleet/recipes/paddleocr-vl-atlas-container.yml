@@ -1,6 +1,7 @@
 # Follows a beginners' guide to vllm-ascend's PaddleOCR-VL tutorial.
 version: 1
 description: PaddleOCR-VL 0.9B on Atlas 800 A2 or A3, in the vllm-ascend 0.17.0rc1 image
+licence: Apache-2.0
 accelerator: ascend
 python: "3.11"
 

@@ -1,6 +1,7 @@
 # Follows Huawei's guide in ModelZoo-PyTorch (ACL_PyTorch/built-in/ocr/PaddleOCR-VL).
 version: 1
 description: PaddleOCR-VL 0.9B on Atlas 800I A2 and 800T A2, with vllm-ascend 0.13.0rc1
+licence: Apache-2.0
 accelerator: ascend
 python: "3.11"
 # The guide writes 0.13.rc1, but the release is named 0.13.0rc1.

@@ -1,6 +1,7 @@
 # Follows a guide to PaddleOCR's own server, with the image's packages on the host itself.
 version: 1
 description: PaddleOCR-VL 0.9B on NVIDIA Ampere or later, under paddleocr genai_server with vLLM 0.10.2
+licence: Apache-2.0
 accelerator: cuda
 engine: genai
 python: "3.11"

@@ -1,6 +1,7 @@
 # The job of PaddleOCR's genai_server, under plain `vllm serve`: the vLLM that genai_server pins lacks the model.
 version: 1
 description: PaddleOCR-VL 0.9B on NVIDIA Ampere or later, with vLLM 0.13.0 and flash-attn 2.8.3
+licence: Apache-2.0
 accelerator: cuda
 python: "3.11"
 lock: vllm-0.13.0-cuda

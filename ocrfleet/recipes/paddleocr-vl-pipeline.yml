@@ -2,6 +2,7 @@
 # Huawei's guide asks for an environment of its own, since its packages conflict with vLLM's.
 version: 1
 description: The /layout-parsing API, with PP-DocLayoutV2 on the CPU, in front of a PaddleOCR-VL service
+licence: Apache-2.0
 accelerator: cpu
 engine: pipeline
 python: "3.11"

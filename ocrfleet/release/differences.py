@@ -17,6 +17,7 @@ _WHOLE = {
     "documents": "documents",
     "direct_port": "expose or port",
     "direct_key": "api_key",
+    "per_device": "replicas_per_device",
 }
 
 

@@ -24,6 +24,9 @@ MERGED_INTO_LARGEST = (3, 5, 6, 15, 17)
 IGNORED_LABELS = ["number", "footnote", "header", "header_image", "footer", "footer_image", "aside_text"]
 NOTE_LABELS = ("footnote", "aside_text")
 
+# In PaddleX's words. A replica sees one card.
+LAYOUT_DEVICES = {"cpu": "cpu", "cuda": "gpu:0", "ascend": "npu:0"}
+
 # PaddleX's name for the model that reads the blocks. It asks the server for this name, unless it is given another.
 RECOGNITION_MODEL = "PaddleOCR-VL-0.9B"
 
@@ -68,10 +71,10 @@ def merged(base: Mapping[Any, Any], over: Mapping[Any, Any]) -> dict[Any, Any]:
     return result
 
 
-def pipeline_config(release: Launchable, model_dir: str) -> dict[str, Any]:
+def pipeline_config(release: Launchable, model_dir: str, threads: int | None) -> dict[str, Any]:
     pipeline, vlm = release.pipeline, release.vlm
     assert pipeline and vlm
-    layout = {
+    layout: dict[str, Any] = {
         "module_name": "layout_detection",
         "model_name": pipeline.layout_model,
         "model_dir": model_dir,
@@ -82,12 +85,15 @@ def pipeline_config(release: Launchable, model_dir: str) -> dict[str, Any]:
         "layout_merge_bboxes_mode": {
             n: "large" if n in MERGED_INTO_LARGEST else "union" for n in range(LAYOUT_CLASSES)
         },
-        **({"engine": "onnxruntime"} if pipeline.layout_engine == "onnxruntime" else {}),
+        **({"engine": pipeline.layout_engine} if pipeline.layout_engine in ("onnxruntime", "transformers") else {}),
     }
+    # The other engines take their threads from variables.
+    if threads and pipeline.layout_engine == "onnxruntime":
+        layout["engine_config"] = {"intra_op_num_threads": threads}
     # With no key here the client reads OPENAI_API_KEY, which keeps it out of the release.
     client: dict[str, str | None] = {"api_key": None}
     # Only when needed: before 3.3.13, PaddleX fails to start with a name here.
-    if vlm.model != RECOGNITION_MODEL:
+    if vlm.model != RECOGNITION_MODEL or pipeline.defaults:
         client["model_name"] = vlm.model
     recognition = {
         "module_name": "vl_recognition",
@@ -112,7 +118,7 @@ def pipeline_config(release: Launchable, model_dir: str) -> dict[str, Any]:
         # Drawing downloads a font. Without the null, only a PDF's first ten pages are read.
         "Serving": {"visualize": False, "extra": {"max_num_input_imgs": None}},
     }
-    return merged(config, pipeline.settings)
+    return merged(merged(config, pipeline.defaults), pipeline.settings)
 
 
 def documents_config(release: Launchable) -> str:
@@ -125,9 +131,16 @@ def documents_config(release: Launchable) -> str:
 
 
 def command(
-    release: Launchable, flags: Sequence[str], model_dir: str, folder: str, host: str, port: int, filtered: bool = False
+    release: Launchable,
+    flags: Sequence[str],
+    model_dir: str,
+    folder: str,
+    host: str,
+    port: int,
+    filtered: bool = False,
+    threads: int | None = None,
 ) -> CommandLine:
-    """With `filtered`, behind the request filter, which must lie in `folder`."""
+    """With `filtered`, behind the request filter, which must lie in `folder`. `threads` are a pipeline's."""
     where = ["--host", host, "--port", str(port)]
     # Last, which puts it outside any middleware of the site's.
     flags = [*flags, "--middleware", MIDDLEWARE] if filtered else flags
@@ -141,6 +154,14 @@ def command(
         return CommandLine(argv, {"documents.json": documents_config(release)})
     if release.engine == "pipeline":
         program = ["python3", f"{folder}/{MODULE}.py"] if filtered else ["paddlex"]
-        argv = [*program, "--serve", "--pipeline", f"{folder}/pipeline.yml", *where, "--device", "cpu"]
-        return CommandLine(argv, {"pipeline.yml": yaml.safe_dump(pipeline_config(release, model_dir))})
+        argv = [
+            *program,
+            "--serve",
+            "--pipeline",
+            f"{folder}/pipeline.yml",
+            *where,
+            "--device",
+            LAYOUT_DEVICES[release.accelerator],
+        ]
+        return CommandLine(argv, {"pipeline.yml": yaml.safe_dump(pipeline_config(release, model_dir, threads))})
     return CommandLine(serve_argv(flags, model_dir, host, port))

@@ -47,6 +47,7 @@ class RequestFilter(Model):
 class Launchable(Model):
     """What an engine's command depends on, besides its flags."""
 
+    accelerator: AcceleratorName = "cpu"
     engine: EngineName = "vllm"
     model: str
     pipeline: Pipeline | None = None
@@ -62,6 +63,8 @@ class Release(Launchable):
     env: dict[str, str]
     gate: Gate
     start_timeout: int
+    # How many replicas share each card.
+    per_device: int = 1
     # The first replica's public port, with `expose: direct`.
     direct_port: int | None = None
     # Whether such a replica asks clients for the fleet's key.
@@ -95,6 +98,11 @@ class Release(Launchable):
         for name in ("host", "weights_path", "secrets", "hooks", "documents"):
             if not fields.get(name):
                 fields.pop(name, None)
+        if self.per_device == 1:
+            fields.pop("per_device", None)
+        for name in ("pages_at_once", "defaults"):
+            if self.pipeline and getattr(self.pipeline, name) == getattr(Pipeline(), name):
+                (fields.get("pipeline") or {}).pop(name, None)
         if not self.filter:
             fields.pop("filter", None)
             fields.pop("direct_key", None)
@@ -158,6 +166,7 @@ def release_for(
         model=service.model,
         gate=service.gate,
         start_timeout=service.start_timeout,
+        per_device=service.replicas_per_device,
         direct_port=service.port if service.expose == "direct" else None,
         direct_key=service.expose == "direct" and service.api_key,
         filter=None if documents else filter_for(service),

@@ -139,7 +139,7 @@ class Switcher:
     def roll_forward(self) -> None:
         live, moves = self.look(), self.rollout.moves
         pending = {key: (m.target, m.fallback) for key, m in moves.items() if not self.is_done(m, live.get(key))}
-        proven = set(self.rollout.proven)
+        proven, gone = set(self.rollout.proven), set[Key]()
         while slots := self.slots_if_pending(pending):
             wave = self.rollout.policy.wave(slots, proven)
             if not wave:
@@ -150,6 +150,9 @@ class Switcher:
             label = "switching" if wave[0].kind in proven or wave[0].aside else "canary"
             say(f"{self.service}: {label}: {', '.join(f'{slot.host}/{slot.device}' for slot in wave)}")
             steps = {(slot.host, slot.device): pending.pop((slot.host, slot.device)) for slot in wave}
+            displaced = {(key[0], number) for key in steps for number in moves[key].displaces}
+            self.switch(dict.fromkeys(displaced - gone, (None, None)), {})
+            gone |= displaced
             errors = (
                 self.try_canaries(self.trial, wave, steps)
                 if self.trial and label == "canary"
@@ -174,6 +177,9 @@ class Switcher:
         policy, failures = self.rollout.policy, []
         # Where the floor is broken already, one at a time still beats staying on a release that fails.
         one_by_one = Policy(1, policy.pooled, counts_down=False)
+        # Replicas that were added to a card make room first, and those that were displaced return last.
+        added = {(slot.host, slot.device) for slot in self.rollout.slots if slot.late} & pending.keys()
+        self.switch({key: pending.pop(key) for key in added}, {})
         while slots := self.slots_if_pending(pending):
             wave = policy.wave(slots, kinds) or one_by_one.wave(slots, kinds)
             say(f"{self.service}: reverting: {', '.join(f'{slot.host}/{slot.device}' for slot in wave)}")
@@ -181,6 +187,9 @@ class Switcher:
             failures += [
                 f"{host} device {n} did not come back: {error}" for (host, n), error in errors.items() if error
             ]
+        displaced = {(move.host, number) for move in self.rollout.moves.values() for number in move.displaces}
+        errors = self.switch({key: (undo[key], undo[key]) for key in displaced - live.keys() if undo.get(key)}, {})
+        failures += [f"{host} device {n} did not come back: {error}" for (host, n), error in errors.items() if error]
         live = self.look()
         releases = sorted({release_of(each.instance) for each in live.values() if each.instance and each.ready})
         serving = f"{sum(each.ready for each in live.values())} of {len(self.rollout.slots)} replicas are ready"

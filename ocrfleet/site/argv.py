@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 
 from pydantic import JsonValue
 
@@ -12,6 +13,8 @@ from ocrfleet.site.recipe import Recipe
 NO_DOMAIN = "none.invalid"
 # These take their list as one JSON value; all other flags take several values.
 _JSON_LISTS = {"allowed-origins", "allowed-methods", "allowed-headers"}
+# With vLLM's own default.
+MEMORY_FLAG, USUAL_SHARE = "gpu-memory-utilization", 0.9
 OFFLINE = {
     "HF_HUB_OFFLINE": "1",
     "VLLM_NO_USAGE_STATS": "1",
@@ -39,6 +42,14 @@ def flag_words(name: str, value: JsonValue) -> list[str]:
     return [f"--{name}", *words]
 
 
+def memory_share(recipe: Recipe) -> float:
+    """How much of a card its replicas take together."""
+    share = recipe.serve.get(MEMORY_FLAG)
+    with suppress(TypeError, ValueError):
+        return float(share)  # type: ignore[arg-type]
+    return USUAL_SHARE
+
+
 def serve_flags(recipe: Recipe) -> list[str]:
     """The flags that are the same for every replica."""
     flags = dict(recipe.serve)
@@ -46,6 +57,8 @@ def serve_flags(recipe: Recipe) -> list[str]:
     if isinstance(recipe, Service):
         flags.setdefault("served-model-name", recipe.name)
         domains = recipe.media_domains
+        if recipe.replicas_per_device > 1:
+            flags[MEMORY_FLAG] = int(memory_share(recipe) * 1000 / recipe.replicas_per_device + 1e-6) / 1000
     words = [word for name, value in flags.items() for word in flag_words(name, value)]
     if recipe.engine != "vllm":
         # The vLLM that genai_server pins has no list of domains. In the others it backs up the request filter.

@@ -36,6 +36,7 @@ CHECKS = {
     "logical-ids": "each wanted device exists and has a logical id",
     "health": "the device is healthy",
     "memory": "the device has enough free memory",
+    "sharing": "the runtime can run several replicas on one device",
     "foreign-processes": "nothing else runs on the device, or holds it",
     "floor": "enough replicas stay ready while others restart",
     "golden": "a canary reads the site's own pages no worse than the running release",

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import Field, JsonValue, ValidatorFunctionWrapHandler, field_validator, model_validator
 
+from ocrfleet.onhost.layout import MOST_PER_DEVICE
 from ocrfleet.site import values
 from ocrfleet.site.recipe import CALLERS, Model, Recipe
 from ocrfleet.site.ssh import Ssh
@@ -39,6 +40,8 @@ class Service(Recipe):
     recipe: str
     hosts: list[str]
     devices: Literal["all"] | list[int] = "all"
+    # Engines on each card, which share its memory.
+    replicas_per_device: int = Field(default=1, ge=1, le=MOST_PER_DEVICE)
     expose: Literal["front", "direct"] = "front"
     # The port on gateways, if not `port`.
     gateway_port: int | None = Field(default=None, ge=1, le=65535)
@@ -90,8 +93,7 @@ class Service(Recipe):
     @property
     def model(self) -> str:
         """The name that clients ask for."""
-        names = self.serve.get("served-model-name", self.name)
-        return str(names[0] if isinstance(names, list) else names)
+        return next(iter(self.model_names), self.name)
 
 
 class HostSettings(Model):

@@ -44,6 +44,8 @@ class Package(Sourced):
     SOURCES = ("version", "url", "path", "prebuilt")
 
     version: values.Version | None = None
+    # The package index that has that version, where the usual one does not.
+    index: values.Url | None = None
     url: values.Url | None = None
     path: Path | None = None
     # The version of a prebuilt flash-attn wheel, which is picked to match the runtime's torch.
@@ -56,6 +58,8 @@ class Package(Sourced):
     def _member_has_an_archive(self) -> "Package":
         if self.member and not (self.url or self.path):
             raise ValueError("has a member but no archive. Name one with url or path, or leave member out")
+        if self.index and not self.version:
+            raise ValueError("has an index but no version. Give one, or leave index out")
         return self
 
 
@@ -171,12 +175,15 @@ class Pipeline(Model):
     """The layout stage of PaddleX's document pipeline. `weights` is its model."""
 
     # auto is onnxruntime on aarch64, where Paddle is known to crash.
-    layout_engine: Literal["auto", "paddle", "onnxruntime"] = "auto"
+    layout_engine: Literal["auto", "paddle", "onnxruntime", "transformers"] = "auto"
     layout_model: values.Name = "PP-DocLayoutV2"
     onnx_weights: WeightsSource | None = None
     # The most GiB that one replica may use. With none, the host's pipelines share half of its memory.
     memory_gb: int | None = Field(default=None, ge=1, le=1 << 20)
-    # Merged over the pipeline's configuration.
+    # In each process. One page's layout is found while the blocks of the others are read.
+    pages_at_once: int = Field(default=8, ge=1, le=64)
+    # Merged over the configuration of PaddleOCR-VL's first version: a recipe's own, and then a site's.
+    defaults: dict[str, JsonValue] = {}
     settings: dict[str, JsonValue] = {}
 
 
@@ -195,6 +202,8 @@ class Documents(Model):
 
 class Recipe(Model):
     description: str = ""
+    # That of the weights.
+    licence: str = ""
     accelerator: AcceleratorName
     engine: EngineName = "vllm"
     # One for all, or one for each chip generation. `packages` and `patches` are laid over it.
@@ -224,6 +233,11 @@ class Recipe(Model):
     @classmethod
     def _documents_need_no_weights(cls, given: object) -> object:
         return {"weights": None, **given} if isinstance(given, dict) and given.get("engine") == "documents" else given
+
+    @property
+    def model_names(self) -> list[str]:
+        names = self.serve.get("served-model-name", [])
+        return [str(name) for name in (names if isinstance(names, list) else [names])]
 
     @property
     def reads_pages(self) -> bool:

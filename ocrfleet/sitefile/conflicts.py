@@ -69,6 +69,8 @@ def _oversized(service: Service) -> Iterator[Conflict]:
 
 def _engine_faults(site: Site, service: Service) -> Iterator[tuple[str, str]]:
     readers = [name for name, other in site.services.items() if other.engine not in CALLERS]
+    if service.accelerator == "cpu" and service.replicas_per_device > 1:
+        yield "replicas_per_device", "is for cards. On the CPU, each number under devices is a replica"
     if service.engine != "documents" and service.documents != Documents():
         yield "documents", "is only for the recipe documents. Leave it out"
     if service.engine == "documents":
@@ -114,7 +116,9 @@ def _ports(service: Service) -> range:
         count = 1 if service.accelerator == "cpu" else _MOST_DEVICES
     else:
         count = len(service.devices)
-    return range(service.port, service.port + count)
+    return range(
+        service.port, service.port + count * (service.replicas_per_device if service.expose == "direct" else 1)
+    )
 
 
 def _between(site: Site, first: Service, second: Service) -> Iterator[Conflict]:

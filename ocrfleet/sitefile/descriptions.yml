@@ -21,6 +21,7 @@ Service:
   recipe: A name from `ocrfleet recipes`, or a path from this file.
   hosts: Names as ssh knows them. "atlas-[01:16]" is a range.
   devices: all, or a list of numbers. Each device gets one replica.
+  replicas_per_device: Engines on each card, from 1 to 4. They divide its memory and its cores.
   expose: front gives one port for the host. direct gives each replica a port of its own, from `port` upward.
   gateway_port: The port on gateways, if not `port`.
   api_key: With false, clients need no key. The key itself never goes in this file.
@@ -39,6 +40,7 @@ Recipe:
   version: The format of this file.
   extends: The recipe that this one is laid over, by shipped name or by a path from this file.
   description: One line for `ocrfleet recipes`.
+  licence: The licence of the weights, for `ocrfleet recipes`.
   accelerator: The kind of device that replicas run on.
   engine: The program that serves. By default, vllm.
   image: A container image to run in, or one for each chip generation.
@@ -62,6 +64,14 @@ Ask:
   prompts: The prompt for each task, merged over the recipe's. Without one, the task ocr has the gate's.
   whole_pages: false for a model that needs a layout service to read a whole page.
   temperature: The sampling temperature.
+  top_k: How many of the likeliest tokens are sampled from.
+  presence_penalty: vLLM's setting of that name.
+  frequency_penalty: vLLM's setting of that name.
+  repetition_penalty: vLLM's setting of that name.
+  skip_special_tokens: false keeps the tags with which some models mark blocks and tables.
+  vllm_xargs: Settings for a logits processor that `serve` names.
+  system: A system message.
+  layout: mineru for a model that lists a page's blocks itself, and is then asked for each.
   top_p: The share of probability to sample from.
   max_tokens: The most tokens for one page.
   dpi: The resolution at which PDFs are rendered.
@@ -114,6 +124,7 @@ OsPackages:
   dnf: For openEuler, Red Hat and their kin.
 Package:
   version: One exact version, from the package index.
+  index: The package index that has that version, where the usual one does not.
   url: The URL of a wheel, or of an archive that holds one. {arch} and {python} stand for the host's.
   path: The path of a wheel, or of an archive that holds one. {arch} and {python} stand for the host's.
   prebuilt: A flash-attn version, whose wheel is picked to match the runtime's torch.
@@ -134,6 +145,8 @@ Patch:
 Pipeline:
   layout_engine: What runs the layout model. auto is onnxruntime on aarch64.
   layout_model: The layout model's name.
+  pages_at_once: Pages in each process. One's layout is found while the others are read.
+  defaults: A recipe's own changes to PaddleX's configuration, below `settings`.
   onnx_weights: The weights to use with onnxruntime.
   memory_gb: The most GiB that one replica may use. With none, a host's pipelines share half of its memory.
   settings: Merged over PaddleX's configuration.

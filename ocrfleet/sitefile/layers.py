@@ -11,7 +11,7 @@ from ocrfleet.sitefile.flags.names import check_typed, normal_flags, typed_json
 _BY_KEY = ("serve", "env", "requires", "gate", "os_packages", "container", "pipeline", "documents")
 _SECTIONS = (*_BY_KEY, "ask", "packages", "patches", "weights")
 # What lies below these is the engine's, where a key without a value has its own rules.
-_OPAQUE = ("serve", "env", "settings")
+_OPAQUE = ("serve", "env", "settings", "defaults", "vllm_xargs")
 
 
 def absolute(path: Text) -> Text:
@@ -64,15 +64,17 @@ def normal_layer(written: dict[Text, Tree], faults: Faults) -> dict[str, Tree]:
         whole = {Text("path", golden.place): golden} if isinstance(golden, Text) else golden
         layer["golden"] = with_paths(whole, faults, "path")
     if isinstance(pipeline := layer.get("pipeline"), dict):
-        layer["pipeline"] = {key: _pipeline_entry(key, value, faults) for key, value in pipeline.items()}
+        layer["pipeline"] = {key: _entry(key, value, faults) for key, value in pipeline.items()}
+    if isinstance(ask := layer.get("ask"), dict):
+        layer["ask"] = {key: _entry(key, value, faults) if key in _OPAQUE else value for key, value in ask.items()}
     if isinstance(lock := layer.get("lock"), Text) and ("/" in lock or lock.endswith(".json")):
         return dict(with_paths(layer, faults, "lock"))
     return layer
 
 
-def _pipeline_entry(key: Text, value: Tree, faults: Faults) -> Tree:
+def _entry(key: Text, value: Tree, faults: Faults) -> Tree:
     try:
-        return typed_json(value) if key == "settings" else with_paths(value, faults, "path")
+        return typed_json(value) if key in _OPAQUE else with_paths(value, faults, "path")
     except ValueError as error:
         faults.add(key.place, str(error))
         return None
@@ -159,7 +161,7 @@ def _resourced(base: Tree, over: Tree, sources: tuple[str, ...], pins: tuple[str
 
 
 def _package(base: Tree, over: Tree) -> Tree:
-    return _resourced(base, over, Package.SOURCES, ("member", "sha256"))
+    return _resourced(base, over, Package.SOURCES, ("member", "sha256", "index"))
 
 
 def _patch(base: Tree, over: Tree) -> Tree:

@@ -79,7 +79,8 @@ def write_starter(recipe: str, patterns: list[str]) -> Path:
         name=site_name(file), recipe=recipe, hosts=json.dumps(patterns), port=loaded.port, first=hosts[0]
     )
     if loaded.engine in CALLERS:
-        reader = "paddleocr-vl-atlas" if loaded.engine == "pipeline" else "lightonocr-atlas"
+        paddle = "paddleocr-vl-1.6-atlas" if loaded.pipeline.defaults else "paddleocr-vl-atlas"
+        reader = paddle if loaded.engine == "pipeline" else "deepseek-ocr-2-atlas"
         text = text.replace("\n# Settings for single", _VLM.format(hosts=json.dumps(patterns), recipe=reader), 1)
     try:
         with file.open("x", encoding="utf-8") as stream:

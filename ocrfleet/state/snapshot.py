@@ -169,6 +169,8 @@ class Proxy(BaseModel):
     # On a front: the model names that it has its replicas answer to, and whether it asks for the key.
     names: list[str] = []
     api_key: bool = True
+    # On a front: how many replicas on each device it has room for.
+    per_device: int = 1
     # What goes wrong with a request for each service, and on a gateway with each member, by SERVICE.HOST.
     entrances: dict[str, str | None] = {}
     members: dict[str, str | None] = {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 
-from ocrfleet.onhost.layout import GATEWAY
+from ocrfleet.onhost.layout import GATEWAY, device_of
 from ocrfleet.site.asking import PIPELINE_ROUTE
 from ocrfleet.state.snapshot import Installation
 
@@ -54,7 +54,8 @@ def replicas(found: Mapping[str, Installation], services: Collection[str]) -> It
                 yield {
                     "host": host,
                     "service": name,
-                    "device": device,
+                    "device": device_of(device),
+                    "replica": device,
                     "release": replica.release,
                     "state": "no-front" if cut_off else replica.state,
                     "requests": replica.requests,

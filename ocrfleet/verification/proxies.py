@@ -153,9 +153,14 @@ def front(
     remote: Remote, site: Site, key: str | None, service: Service, devices: Collection[int], base: int, drained: bool
 ) -> ProxyChecks:
     def plan(root: str, bare: Snapshot, tls: Certificate) -> Call | None:
-        # The names of earlier releases are the host's to know.
-        names = {service.model, *remote.record(proxy.RECORDS / f"{service.name}.json").get("names", ())}
-        return front_call(service, devices, base, [service.port], sorted(names), root, bare, tls)
+        # What earlier releases needed is the host's to know.
+        record = remote.record(proxy.RECORDS / f"{service.name}.json")
+        names, most = (
+            {service.model, *record.get("names", ())},
+            max(service.replicas_per_device, record.get("per_device", 1)),
+        )
+        roomy = service.model_copy(update={"replicas_per_device": most})
+        return front_call(roomy, devices, base, [service.port], sorted(names), root, bare, tls)
 
     return ProxyChecks(remote, site, key, service.name, [service.port], site.fronts_have_tls, plan, drained)
 

@@ -91,10 +91,16 @@ class ReplicaChecks:
     def argv(self) -> str:
         """Differences go by name alone, here and for the environment: a value may be a secret."""
         found = self.remote.text(f"/proc/{self.pid}/cmdline").split("\0")[:-1]
-        if self.device not in self.hardware.devices:
+        if not self.hardware.under(self.device):
             raise Skip("the device is not there")
         wanted = engine_command(
-            self.service, self.device, self.release, self.hardware, self.settings["weights"], self.port
+            self.service,
+            self.device,
+            self.release,
+            self.hardware,
+            self.settings["weights"],
+            self.port,
+            self.settings.get("threads"),
         )
         refuse(
             f"{name} differs from the release" for name, text in wanted.files.items() if self.files.get(name) != text
@@ -132,7 +138,7 @@ class ReplicaChecks:
         refuse(f"{name} is {self.environ.get(name, 'unset')}, not {self.device_env[name]}" for name in wrong)
         devices = self.hardware.devices.items()
         used = [number for number, device in devices if self.unit in map(self.remote.owners.get, device.pids)]
-        refuse(f"its processes use device {number}" for number in used if number != self.device)
+        refuse(f"its processes use device {number}" for number in used if number != layout.device_of(self.device))
         return " ".join(f"{name}={value}" for name, value in self.device_env.items()) or "it needs no device"
 
     def listens(self) -> str:

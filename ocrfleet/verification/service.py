@@ -16,6 +16,7 @@ from ocrfleet.plan.preflight.device_checks import check_holder, check_presence, 
 from ocrfleet.plan.preflight.fit import Fit
 from ocrfleet.plan.staging import cann
 from ocrfleet.plan.staging.pipelines import upstream_of
+from ocrfleet.plan.staging.sizing import is_sized
 from ocrfleet.release import secrets
 from ocrfleet.release.contents import Platform, Runtime, Weights
 from ocrfleet.release.model import Release, documents_of, release_for
@@ -38,10 +39,13 @@ class ServiceOnHost:
         self.accelerator = ACCELERATORS[service.accelerator]
         self.machine = machine.read_machine(remote, self.accelerator)
         self.service = site.on_host(service, remote.name).on(self.machine.arch)
-        self.hardware = self.accelerator.hardware(self.machine, [] if service.devices == "all" else service.devices)
         self.folder = layout.SERVICES / service.name
         self.names = remote.host.run("ls -- %s", str(self.folder)).stdout.splitlines()
         self.deployed = [int(name) for name in self.names if name.isdigit()]
+        if is_sized(service) and self.deployed:
+            # Their number follows from the cards of other hosts, which only a plan counts.
+            service = service.model_copy(update={"devices": sorted(self.deployed)})
+        self.hardware = self.accelerator.hardware(self.machine, [] if service.devices == "all" else service.devices)
         settings = site.settings(remote.name)
         self.chosen = chosen_devices(service, settings.exclude_devices, self.hardware, self.deployed)
         self.waived = {*service.waive, *settings.waive}
@@ -122,9 +126,9 @@ class ServiceOnHost:
         return {name: found.get("secrets", {}).get(name, "") for name in self.service.secrets}
 
     def replica(self, number: int, release: Release, base: int) -> ReplicaChecks:
-        direct, device = release.direct_port, self.hardware.devices.get(number)
+        direct, device = release.direct_port, self.hardware.under(number)
         port = loopback_port(base, number) if direct is None else direct + self.chosen.index(number)
-        launch = self.accelerator.launch(self.machine, number, device) if device else Launch()
+        launch = self.accelerator.launch(self.machine, layout.device_of(number), device) if device else Launch()
         env = launch.container_env if release.container else launch.env
         return ReplicaChecks(self.remote, self.service.name, number, release, port, self.hardware, env)
 
@@ -158,7 +162,7 @@ class ServiceOnHost:
         for number in self.chosen:
             if number in drained:
                 yield check("in-service", raising(drained[number]), device=number)
-            elif self.hardware.devices:
+            elif self.hardware.devices and number == layout.device_of(number):
                 yield check("device", partial(self.device, number), device=number)
                 yield check("foreign-processes", partial(self.alone, number), device=number)
         require(self.deployed or not self.chosen, "it is not deployed. Run ocrfleet deploy")

@@ -44,7 +44,8 @@ def find_changes(sources: Sources, service: Service, platform: Platform) -> Chan
     """A prebuilt flash-attn is none: it follows torch, and the CUDA locks hold what it needs."""
     changes = Changes()
     for name, package in service.packages.items():
-        if package.version:
+        # One from an index of its own counts as a file, since the usual index lacks it.
+        if package.version and not package.index:
             with about(f"{service.name}: package {name}"):
                 changes.versions[name] = exact_version(package.version)
         elif not package.prebuilt:

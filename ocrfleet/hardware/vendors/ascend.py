@@ -25,6 +25,7 @@ DRIVER_MOUNTS = [
     "/etc/ascend_install.info",
     *(f"{HOME}/driver/{name}" for name in ("lib64", "version.info", "tools/hccn_tool")),
 ]
+SHARING_PLUGIN = "0.18"
 LIBRARIES = [f"{HOME}/driver/lib64{folder}" for folder in ("", "/common", "/driver")]
 VERSION_LINES = {"driver": r"^Version=(\S+)", "cann": r"^version=(\S+)", "nnal": r"^\s*Ascend-cann-atb\s*:\s*(\S+)"}
 
@@ -152,9 +153,23 @@ class Ascend(Accelerator):
                 remedy = f"{container_advice(service)}, or name {own}" if device.generation == "A3" else f"Name {own}"
                 yield Problem("chip", "run", problem, remedy)
 
+    def check_sharing(self, service: Service) -> Iterator[Problem]:
+        stack, remedy = declared_stack(service), "Set replicas_per_device: 1, or use a recipe"
+        if service.image:
+            problem = "replicas cannot share a chip, since the driver gives it to one container at a time"
+            yield Problem("sharing", "run", problem, f"{remedy} with no image")
+        elif stack and is_older(stack.version, SHARING_PLUGIN):
+            problem = (
+                f"replicas cannot share a chip, since vllm-ascend {stack.version} counts the other's memory as its own"
+            )
+            yield Problem("sharing", "run", problem, f"{remedy} with vllm-ascend {SHARING_PLUGIN} or later")
+
     def fitted_flags(self, release: Release, device: Device, alone: bool) -> list[str]:
-        """On A2 the plugin's CPU binding plans for each engine alone, and gives neighbours the same cores."""
-        if alone or device.generation != "A2":
+        """On A2 the plugin's CPU binding plans for each engine alone, and gives neighbours the same cores.
+
+        On any chip, it gives the same ones to engines that share it.
+        """
+        if release.per_device == 1 and (alone or device.generation != "A2"):
             return list(release.flags)
         return [word.replace('"enable_cpu_binding":true', '"enable_cpu_binding":false') for word in release.flags]
 

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from ocrfleet.hardware.chip_holders import Holder
 from ocrfleet.hardware.device import Device
+from ocrfleet.onhost.layout import device_of
 from ocrfleet.release.model import Release
 from ocrfleet.site.findings import Problem
 from ocrfleet.site.model import Service
@@ -21,6 +22,9 @@ class Hardware:
     problems: list[Problem] = field(default_factory=list)
     # Devices that no other container can open, be their holder busy or idle.
     holders: dict[int, Holder] = field(default_factory=dict)
+
+    def under(self, replica: int) -> Device | None:
+        return self.devices.get(device_of(replica))
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,10 @@ class Accelerator(ABC):
         return list(release.flags)
 
     def check_chip(self, service: Service, device: Device) -> Iterator[Problem]:
+        yield from ()
+
+    def check_sharing(self, service: Service) -> Iterator[Problem]:
+        """Whether several of its replicas can run on one device."""
         yield from ()
 
     def memory_needed(self, service: Service, device: Device) -> int:

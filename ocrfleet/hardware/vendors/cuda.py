@@ -12,13 +12,12 @@ from ocrfleet.hardware.stacks import LOWEST_CAPABILITY, TOOLKITS, Toolkit
 from ocrfleet.hardware.vendors.base import Accelerator, Hardware, Launch
 from ocrfleet.hardware.vendors.cuda_kernels import check_kernels, is_older, needed_flags
 from ocrfleet.release.model import Release
+from ocrfleet.site.argv import memory_share
 from ocrfleet.site.findings import Problem
 from ocrfleet.site.model import Service
 from ocrfleet.state.snapshot import Machine
 
 FIELDS = "index,uuid,pci.bus_id,name,driver_version,memory.total,memory.used,memory.free,compute_cap,mig.mode.current"
-# vLLM's own default for the share of a card that it takes.
-DEFAULT_SHARE = 0.9
 # In a card's row of the topology, the cores are the first cell that is only numbers.
 NEAR_CPUS = re.compile(r"^GPU(\d+)\t.*?\t(\d+(?:[-,]\d+)*)(?=\t|$)", re.MULTILINE)
 # The first Podman that takes CDI's device names, and the first that reads its format 0.7.0.
@@ -114,8 +113,7 @@ class Cuda(Accelerator):
 
     def memory_needed(self, service: Service, device: Device) -> int:
         # vLLM refuses to start with less free than its share of the total.
-        share = service.serve.get("gpu-memory-utilization", DEFAULT_SHARE)
-        share = share if isinstance(share, int | float) else DEFAULT_SHARE
+        share = memory_share(service) if service.engine != "pipeline" else 0
         return max(service.requires.memory_mib, int(share * (device.memory_total_mib or 0)))
 
     def launch(self, machine: Machine, number: int, device: Device) -> Launch:

@@ -16,7 +16,7 @@ DECODER_FLAGS, DECODER_VARIABLE = (DECODER, "--attention-config", "-ac"), "VLLM_
 # reaches later cards as PTX for the driver to compile.
 ENCODER_NEEDS_PTX = {"0.13.0": ("9", "10"), "0.14.1": ("10",)}
 # On 10.x these prefer FlashInfer, which compiles with nvcc. No lock holds that, nor FlashInfer's compiled kernels.
-PREFER_FLASHINFER = ("0.13.0", "0.14.1")
+PREFER_FLASHINFER = ("0.13.0", "0.14.1", "0.28.0")
 # Their Triton, 3.4.0 to 3.5.1, brings CUDA 12.8's assembler, which does not know the B300.
 OLD_ASSEMBLER, B300 = ("0.10.2", "0.13.0", "0.14.1"), "10.3"
 # Every card asks the same few questions.

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from .. import audit, files, records, system
 from ..errors import HostError
+from ..layout import is_among
 from ..quality import gate
 from . import pool, replica, switch
 from .replica import ASIDE, IN, LEAVING, LocalReplica
@@ -13,7 +14,7 @@ from .replica import ASIDE, IN, LEAVING, LocalReplica
 
 def chosen(services: list[str], devices: list[int]) -> list[LocalReplica]:
     names = [name for name in replica.service_names() if not services or name in services]
-    return [each for name in names for each in replica.of_service(name) if not devices or each.device in devices]
+    return [each for name in names for each in replica.of_service(name) if is_among(each.device, devices)]
 
 
 def set_aside(each: LocalReplica) -> None:

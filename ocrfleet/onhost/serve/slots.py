@@ -64,8 +64,8 @@ def memory_used(settings: Json, outputs: dict[str, str], timeout: float) -> int 
 
 
 def wait_for_memory(replica: LocalReplica, settings: Json) -> None:
-    """Wait until the device is as empty as before the last start."""
-    idle = replica.live.get("idle_mib")
+    """Wait until the device is as empty as before the last start or, where replicas share it, has room for this one."""
+    idle = settings.get("others_mib") or replica.live.get("idle_mib")
     readings = []
 
     def is_free() -> bool:

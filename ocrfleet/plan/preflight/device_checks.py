@@ -6,17 +6,22 @@ from dataclasses import replace
 from ocrfleet.hardware.device import Device
 from ocrfleet.hardware.placement import MAX_DEVICES
 from ocrfleet.hardware.vendors import ACCELERATORS, Hardware
-from ocrfleet.onhost.layout import replica_unit
+from ocrfleet.onhost.layout import MOST_PER_DEVICE, device_of, replica_unit, replicas_on
+from ocrfleet.site.argv import memory_share
 from ocrfleet.site.findings import Problem
 from ocrfleet.site.model import Service
 from ocrfleet.state.snapshot import Snapshot
 
 
 def chosen_devices(service: Service, excluded: Sequence[int], hardware: Hardware, running: Sequence[int]) -> list[int]:
+    """The numbers of the replicas to have."""
     # A card that has vanished under a replica is a fault to report, not a wish to retire the replica.
-    wanted = {*hardware.devices, *running} if service.devices == "all" else set(service.devices)
+    wanted = {*hardware.devices, *map(device_of, running)} if service.devices == "all" else set(service.devices)
     # The numbers of a service on the CPU have nothing to do with the host's cards.
-    return sorted(wanted - set(excluded if ACCELERATORS[service.accelerator].exclusive else ()))
+    wanted -= set(excluded if ACCELERATORS[service.accelerator].exclusive else ())
+    # An id that is too high stays as it is, for preflight to refuse.
+    further = replicas_on((each for each in wanted if each < MAX_DEVICES), service.replicas_per_device)
+    return sorted({*wanted, *further})
 
 
 def check_presence(number: int, hardware: Hardware, served: bool) -> Iterator[Problem]:
@@ -51,7 +56,8 @@ def check_occupancy(service: Service, number: int, device: Device, snapshot: Sna
         problem = f"other processes are using it (pid {', '.join(map(str, foreign))})"
         yield Problem("foreign-processes", "device", problem, "Stop them", number)
     # What our own engine holds is free for its successor.
-    if replica_unit(service.name, number) in owners.values() or device.memory_total_mib is None:
+    units = {replica_unit(service.name, each) for each in replicas_on([number], MOST_PER_DEVICE)}
+    if not units.isdisjoint(owners.values()) or device.memory_total_mib is None:
         return
     free = device.memory_free_mib
     free = device.memory_total_mib - (device.memory_used_mib or 0) if free is None else free
@@ -59,6 +65,16 @@ def check_occupancy(service: Service, number: int, device: Device, snapshot: Sna
     if free < needed:
         problem = f"it has {free} MiB free, but {service.recipe} needs {needed} MiB"
         yield Problem("memory", "device", problem, "Free its memory", number)
+
+
+def check_share(service: Service, number: int, device: Device) -> Iterator[Problem]:
+    count, needed = service.replicas_per_device, service.requires.memory_mib
+    whole = (device.memory_total_mib or 0) * memory_share(service)
+    if count > 1 and 0 < whole < count * needed:
+        problem = (
+            f"each of {count} replicas would get {whole // count:.0f} MiB, but {service.recipe} needs {needed} MiB"
+        )
+        yield Problem("memory", "run", problem, f"Set replicas_per_device to {max(1, int(whole // needed))}", number)
 
 
 def check_holder(service: Service, number: int, hardware: Hardware, owners: Mapping[int, str]) -> Iterator[Problem]:
@@ -80,4 +96,5 @@ def check_device(service: Service, number: int, hardware: Hardware, snapshot: Sn
         for problem in ACCELERATORS[service.accelerator].check_chip(service, device):
             yield replace(problem, device=number)
         yield from check_holder(service, number, hardware, snapshot.machine.owners)
+        yield from check_share(service, number, device)
         yield from check_occupancy(service, number, device, snapshot)

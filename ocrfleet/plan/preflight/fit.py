@@ -8,7 +8,7 @@ from ocrfleet.hardware.compatibility import wheel_glibc
 from ocrfleet.hardware.placement import BLOCKS, free_block, loopback_port
 from ocrfleet.hardware.vendors import ACCELERATORS, Hardware
 from ocrfleet.hardware.versions import version_key
-from ocrfleet.onhost.layout import proxy_unit
+from ocrfleet.onhost.layout import device_of, proxy_unit
 from ocrfleet.plan.preflight import container_engines, device_checks, host_checks, pythons
 from ocrfleet.release.contents import Platform
 from ocrfleet.site.findings import Problem
@@ -40,17 +40,18 @@ class Fit:
         if any(problem.scope == "host" for problem in self.problems):
             return []
         sick = {problem.device for problem in self.problems if problem.scope == "device"}
-        return [number for number in self.chosen if number in self.hardware.devices and number not in sick]
+        return [number for number in self.chosen if self.hardware.under(number) and device_of(number) not in sick]
 
     @cached_property
     def platform(self) -> Platform:
         machine = self.snapshot.machine
-        cards = [self.hardware.devices[number].compute_capability for number in self.usable]
+        devices = [self.hardware.devices[device_of(number)] for number in self.usable]
+        cards = [device.compute_capability for device in devices]
         return Platform(
             arch=machine.arch,
             glibc=wheel_glibc(self.service, machine.glibc),
             python=self.service.python,
-            chip=next((self.hardware.devices[number].generation for number in self.usable), None),
+            chip=devices[0].generation if devices else None,
             compute_capability=min(filter(None, dict.fromkeys(cards)), key=version_key, default=None),
         )
 
@@ -84,9 +85,14 @@ def examine(site: Site, service: Service, host: str, snapshot: Snapshot, waived:
     ]
     if engine := container_engines.engine_for(service, snapshot):
         problems += container_engines.check_engine(service, engine, machine, bool(site.os_package_files))
+    if service.replicas_per_device > 1:
+        problems += accelerator.check_sharing(service)
     if hardware.devices:
+        devices = set(map(device_of, chosen)) if service.devices == "all" else set(chosen) & set(service.devices)
         problems += [
-            each for number in chosen for each in device_checks.check_device(service, number, hardware, snapshot)
+            each
+            for number in sorted(devices)
+            for each in device_checks.check_device(service, number, hardware, snapshot)
         ]
     elif not host_checks.unwaived(hardware.problems, waived):
         problems.append(Problem("device", "host", "it shows no device", "Repair the host"))

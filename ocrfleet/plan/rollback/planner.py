@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from ocrfleet.hardware.vendors import ACCELERATORS
-from ocrfleet.onhost.layout import CANN_VARIABLE
+from ocrfleet.onhost.layout import CANN_VARIABLE, device_of, replicas_on
 from ocrfleet.onhost.probe import services
 from ocrfleet.plan import upkeep
 from ocrfleet.plan.model import Call, Phase, Plan, Survey
@@ -34,7 +34,7 @@ def previous_setting(service: str, releases: Collection[str], snapshot: Snapshot
     cann = tree_path(root, "runtimes", own_cann, snapshot) if own_cann else None
     if any(tree and tree not in snapshot.trees for tree in (runtime, weights, cann)):
         return Problem("release", "host", f"its copy of the release {release.id} is damaged", remedy)
-    hardware = ACCELERATORS[release.accelerator].hardware(snapshot.machine, list(installed.replicas))
+    hardware = ACCELERATORS[release.accelerator].hardware(snapshot.machine, replicas_on(installed.replicas, 1))
     others = [each for name, other in snapshot.services.items() if name != service for each in other.replicas.values()]
     pipelines = sum(each.engine == "pipeline" for each in others)
     port = installed.base_port
@@ -42,9 +42,14 @@ def previous_setting(service: str, releases: Collection[str], snapshot: Snapshot
 
 
 def plan_host(plan: Plan, fleet: Fleet, host: str, setting: Setting, waived: Collection[str]) -> HostGoal | None:
-    chosen = sorted(setting.snapshot.service(setting.service).replicas)
+    present = setting.snapshot.service(setting.service).replicas
+    chosen = replicas_on(present, setting.release.per_device)
     problems = list(setting.hardware.problems)
-    problems += [each for number in chosen for each in device_checks.check_presence(number, setting.hardware, True)]
+    problems += [
+        each
+        for number in replicas_on(present, 1)
+        for each in device_checks.check_presence(number, setting.hardware, True)
+    ]
     if first := setting.release.direct_port:
         problems += firewall.check_closed(setting.snapshot, range(first, first + len(chosen)))
     problems = host_checks.unwaived(problems, {*waived, *fleet.settings(host).waive})
@@ -53,7 +58,8 @@ def plan_host(plan: Plan, fleet: Fleet, host: str, setting: Setting, waived: Col
         return None
     sick = {problem.device for problem in problems if problem.scope == "device"}
     upkeep.plan_base(plan, host, setting.root, setting.snapshot)
-    usable = [number for number in chosen if number not in sick]
+    usable = [number for number in chosen if device_of(number) not in sick]
+    upkeep.plan_retirement(plan, host, setting.service, sorted(present.keys() - chosen), whole=False)
     return stage_target(plan, host, setting, chosen, usable, fleet.rollout.drain_timeout)
 
 

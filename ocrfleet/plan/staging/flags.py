@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 
 from ocrfleet.hardware.vendors import ACCELERATORS
 from ocrfleet.onhost.build import flags
+from ocrfleet.onhost.layout import device_of
 from ocrfleet.plan.model import Call
 from ocrfleet.plan.staging.instances import Instance, Setting, fitted_flags
 from ocrfleet.release.engines import has_shipped_parser, parser_words
@@ -24,8 +25,12 @@ def flags_call(
     number = min(instances)
     mounts: list[str] = []
     if release.container:
-        device = setting.hardware.devices[number]
-        driver = ACCELERATORS[release.accelerator].launch(setting.snapshot.machine, number, device).container_mounts
+        device = setting.hardware.devices[device_of(number)]
+        driver = (
+            ACCELERATORS[release.accelerator]
+            .launch(setting.snapshot.machine, device_of(number), device)
+            .container_mounts
+        )
         mounts = [*driver, *release.container.mounts, setting.weights]
     arguments = {
         "root": setting.root,

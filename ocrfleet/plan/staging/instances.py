@@ -6,13 +6,14 @@ from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
-from ocrfleet.hardware.placement import cpu_sets, loopback_port
+from ocrfleet.hardware.placement import loopback_port, replica_cpu_sets
 from ocrfleet.hardware.vendors import ACCELERATORS, Hardware, Launch
 from ocrfleet.onhost import layout
 from ocrfleet.plan.render import render
 from ocrfleet.plan.staging import containers
-from ocrfleet.plan.staging.memory import pipeline_cap
+from ocrfleet.plan.staging.memory import others_memory, pipeline_cap
 from ocrfleet.plan.staging.request_filter import filter_files
+from ocrfleet.plan.staging.sizing import THREAD_VARIABLES, layout_threads
 from ocrfleet.release import secrets
 from ocrfleet.release.contents import digest
 from ocrfleet.release.engines import CommandLine, command
@@ -69,7 +70,9 @@ class Setting:
     def instances(self, chosen: list[int], usable: list[int]) -> dict[int, Instance]:
         """Ports count the `chosen` devices, so that a sick card moves no other's."""
         machine, accelerator = self.snapshot.machine, ACCELERATORS[self.release.accelerator]
-        cpus = cpu_sets(list(self.hardware.devices), self.hardware.near_cpus, machine.cpus)
+        cpus = replica_cpu_sets(
+            list(self.hardware.devices), self.hardware.near_cpus, machine.cpus, self.release.per_device
+        )
         on_host = partial(
             Blueprint,
             service=self.service,
@@ -83,19 +86,23 @@ class Setting:
             mounts=mounted_paths(self.root, self.snapshot, self.release.weights_path),
             groups=tuple(machine.node_groups),
             memory_cap=self.memory_cap(len(chosen)),
+            threads=layout_threads(len(machine.cpus), len(chosen))
+            if self.release.pipeline and self.release.filter
+            else None,
         )
         # What the other hosts read proves nothing of these flags.
         own = f" with the settings {digest([self.release.flags, self.release.env])}" if self.release.host else ""
         instances = {}
         for number in usable:
-            device = self.hardware.devices[number]
-            launch = accelerator.launch(machine, number, device)
+            device = self.hardware.devices[layout.device_of(number)]
+            launch = accelerator.launch(machine, layout.device_of(number), device)
             blueprint = on_host(
                 number=number,
                 place=chosen.index(number),
                 card=device.card,
                 kind=f"{device.name} on {machine.arch}{own}",
                 cpus=cpus.get(number),
+                others_mib=others_memory(self.release, device.memory_total_mib),
                 flags=fitted_flags(self.release, self.hardware, number),
                 launch=replace(launch, scripts=[[f"{self.cann}/{layout.CANN_SCRIPT}"]]) if self.cann else launch,
             )
@@ -117,23 +124,26 @@ class Blueprint(NamedTuple):
     mounts: str
     groups: tuple[str, ...]
     memory_cap: int | None
+    threads: int | None
     number: int
     # Its place among the service's devices on the host.
     place: int
     card: int
     kind: str
     cpus: str | None
+    others_mib: int | None
     flags: tuple[str, ...]
     launch: Launch
 
     def engine_files(self, port: int) -> dict[str, str]:
         """The launcher, and the configuration that its engine reads."""
         release, container, number, launch = self.release, self.release.container, self.number, self.launch
-        command = fitted_command(self.service, number, release, self.flags, self.weights, port)
+        command = fitted_command(self.service, number, release, self.flags, self.weights, port, self.threads)
         home = str(layout.container_home(self.service) if container else layout.HOMES / self.service)
         # The runtime is read-only, so bytecode is kept with the other caches.
         env = {"HOME": home, "PYTHONPYCACHEPREFIX": f"{home}/bytecode", "PYTHONUNBUFFERED": "1"}
-        env |= launch.default_env | release.env | (launch.container_env if container else launch.env)
+        env |= launch.default_env | (dict.fromkeys(THREAD_VARIABLES, str(self.threads)) if self.threads else {})
+        env |= release.env | (launch.container_env if container else launch.env)
         env = {name: value for name, value in env.items() if name not in release.secrets}
         env["VLLM_PORT"] = str(loopback_port(self.base_port, number) + 1)
         programs = [] if container else [f"{self.runtime}/bin"]
@@ -171,6 +181,8 @@ class Blueprint(NamedTuple):
             **({"cann": self.cann} if self.cann else {}),
             **({"filtered": True, "direct_key": release.direct_key} if release.filter else {}),
             **({"memory_cap": self.memory_cap} if self.memory_cap else {}),
+            **({"threads": self.threads} if self.threads else {}),
+            **({"others_mib": self.others_mib} if self.others_mib else {}),
             "memory_gauge": launch.memory_gauge,
             "container": release.container and release.container.engine,
             **release.model_dump(
@@ -210,7 +222,9 @@ rendered = lru_cache(4096)(Blueprint.instance)
 
 def fitted_flags(release: Release, hardware: Hardware, number: int) -> tuple[str, ...]:
     alone = len(hardware.devices) == 1
-    return tuple(ACCELERATORS[release.accelerator].fitted_flags(release, hardware.devices[number], alone))
+    return tuple(
+        ACCELERATORS[release.accelerator].fitted_flags(release, hardware.devices[layout.device_of(number)], alone)
+    )
 
 
 def seen_folder(service: str, number: int, release: Release) -> str:
@@ -219,17 +233,17 @@ def seen_folder(service: str, number: int, release: Release) -> str:
 
 
 def fitted_command(
-    service: str, number: int, release: Release, flags: Sequence[str], weights: str, port: int
+    service: str, number: int, release: Release, flags: Sequence[str], weights: str, port: int, threads: int | None
 ) -> CommandLine:
     folder = seen_folder(service, number, release)
     address = "127.0.0.1" if release.direct_port is None else "0.0.0.0"
-    return command(release, list(flags), weights, folder, address, port, filtered=bool(release.filter))
+    return command(release, list(flags), weights, folder, address, port, bool(release.filter), threads)
 
 
 def engine_command(
-    service: str, number: int, release: Release, hardware: Hardware, weights: str, port: int
+    service: str, number: int, release: Release, hardware: Hardware, weights: str, port: int, threads: int | None
 ) -> CommandLine:
-    return fitted_command(service, number, release, fitted_flags(release, hardware, number), weights, port)
+    return fitted_command(service, number, release, fitted_flags(release, hardware, number), weights, port, threads)
 
 
 def mounted_paths(root: str, snapshot: Snapshot, weights: str | None = None) -> str:

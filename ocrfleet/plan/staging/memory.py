@@ -1,4 +1,7 @@
-"""How much of a host's memory a pipeline may take."""
+"""How much of a host's memory a pipeline may take, and how much of a card's a replica leaves to others."""
+
+from ocrfleet.release.model import Release
+from ocrfleet.site.argv import MEMORY_FLAG, flags_by_name
 
 PIPELINES_PERCENT = 50
 
@@ -15,3 +18,11 @@ def installed(total: int) -> int:
 def pipeline_cap(total: int | None, replicas: int) -> int | None:
     """Bytes for each of a host's pipeline replicas, in whole MiB."""
     return total and installed(total) * PIPELINES_PERCENT // 100 // replicas >> 20 << 20
+
+
+def others_memory(release: Release, total_mib: int | None) -> int | None:
+    """The most MiB that may be in use on a shared card when one more engine starts. In whole GiB, to stay the same."""
+    words = flags_by_name(release.flags).get(f"--{MEMORY_FLAG}")
+    if release.per_device == 1 or not words or not total_mib:
+        return None
+    return int(total_mib * (1 - float(words[1]))) >> 10 << 10

@@ -20,7 +20,12 @@ OPENED_BY = {
 def filter_settings(release: Release, weights: str) -> layout.Json:
     assert release.filter
     flags = flags_by_name(release.flags)
+    pipeline = release.pipeline and {
+        "pages_at_once": release.pipeline.pages_at_once,
+        "onnx_on_card": (release.accelerator, release.pipeline.layout_engine) == ("cuda", "onnxruntime"),
+    }
     return {
+        **(pipeline or {}),
         **release.filter.model_dump(exclude={"code"}),
         "engine": release.engine,
         "model": release.model,

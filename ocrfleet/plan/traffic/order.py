@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from ocrfleet.onhost.files import sha256
-from ocrfleet.onhost.layout import GATEWAY
+from ocrfleet.onhost.layout import GATEWAY, device_of
 from ocrfleet.onhost.serve.proxy import install
 from ocrfleet.plan.forecast import installed_proxy
 from ocrfleet.plan.model import Call, Phase, Plan, Survey
@@ -202,7 +202,8 @@ class Traffic:
             )
             return planned(self.plan, fit.host, phase, call, snapshot)
 
-        if not (front and front.running) or max(fit.chosen) >= proxies.LISTED_DEVICES:
+        is_large = max(map(device_of, fit.chosen)) >= proxies.LISTED_DEVICES
+        if not (front and front.running) or is_large or service.replicas_per_device > front.per_device:
             snapshot = step(Phase.FRONT, old, names, tls)
         elif service.name in self.moving and (set(names) - set(front.names) or (old and self.callers(service.name))):
             # A front that works is otherwise changed only once the release has proved itself.

@@ -7,7 +7,7 @@ from typing import Any
 
 from ocrfleet.hardware.placement import loopback_port
 from ocrfleet.onhost.files import sha256
-from ocrfleet.onhost.layout import GATEWAY
+from ocrfleet.onhost.layout import GATEWAY, device_of, replicas_on
 from ocrfleet.onhost.serve import proxy
 from ocrfleet.plan.model import Call
 from ocrfleet.plan.render import render, render_once
@@ -19,8 +19,6 @@ from ocrfleet.state.snapshot import Snapshot
 
 # vLLM's usual max-num-seqs. More requests than that wait in the proxy, where any replica can take them.
 DEFAULT_CONCURRENCY = 256
-# A pipeline parses one document at a time, while the next one arrives.
-PIPELINE_CONCURRENCY = 2
 # Pages in flight that keep a replica with no max-num-seqs busy.
 USUAL_SEATS = 32
 # A front lists this many devices, in use or not, so that adding one needs no reload.
@@ -107,15 +105,17 @@ def install_call(
 def seats_of(recipe: Recipe | None) -> int:
     """How many pages to have in flight for each replica. Some wait at the proxy, so that no place stays free."""
     if recipe and recipe.engine == "pipeline":
-        return PIPELINE_CONCURRENCY
+        # With one, the next page arrives while that is parsed.
+        return max(2, recipe.pipeline.pages_at_once)
     limit = recipe.serve.get("max-num-seqs") if recipe else None
     seats = limit if isinstance(limit, int) and limit > 0 else USUAL_SEATS
     return seats + max(1, seats // 4)
 
 
 @lru_cache
-def front_config(base_port: int, count: int, **values: object) -> str:
-    return render("front.cfg", ports={number: loopback_port(base_port, number) for number in range(count)}, **values)
+def front_config(base_port: int, count: int, per_device: int, **values: object) -> str:
+    ports = {number: loopback_port(base_port, number) for number in replicas_on(range(count), per_device)}
+    return render("front.cfg", ports=ports, **values)
 
 
 def front_call(
@@ -129,11 +129,15 @@ def front_call(
     tls: Certificate,
 ) -> Call | None:
     """`ports` begin with the service's own. `names` are all the model names that it answers to."""
-    concurrency = PIPELINE_CONCURRENCY if service.engine == "pipeline" else service.serve.get("max-num-seqs")
-    count = max(LISTED_DEVICES, max(devices, default=0) + 1)
+    concurrency = seats_of(service) if service.engine == "pipeline" else service.serve.get("max-num-seqs")
+    count = max(LISTED_DEVICES, max(map(device_of, devices), default=0) + 1)
+    # Never fewer than before, since a rollback changes no front.
+    front = snapshot.proxies.get(service.name)
+    per_device = max(service.replicas_per_device, front.per_device if front else 1)
     config = front_config(
         base_port,
         count,
+        per_device,
         name=service.name,
         engine=service.engine,
         api_key=service.api_key,
@@ -144,7 +148,7 @@ def front_call(
         concurrency=concurrency if isinstance(concurrency, int) and concurrency > 0 else DEFAULT_CONCURRENCY,
         seats=seats_of(service),
     )
-    details = {"ports": list(ports), "names": list(names), "api_key": service.api_key}
+    details = {"ports": list(ports), "names": list(names), "api_key": service.api_key, "per_device": per_device}
     return install_call(service.name, config, details, root, snapshot, tls, [] if service.api_key else ports)
 
 

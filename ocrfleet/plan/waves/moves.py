@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ocrfleet.onhost.layout import OUTDATED_KEY
+from ocrfleet.onhost.layout import OUTDATED_KEY, device_of
 from ocrfleet.onhost.probe import services
 from ocrfleet.plan.model import Call, Move, Phase, Plan, Rollout, Survey
 from ocrfleet.plan.staging.calls import release_call, stale_files
@@ -89,6 +89,13 @@ def is_sound(instance: str, trees: list[str], setting: Setting) -> bool:
 def add_replicas(rollout: Rollout, host: str, target: HostGoal, ledger: Ledger, whole: bool) -> None:
     setting = target.setting
     replicas = setting.snapshot.service(setting.service).replicas
+    surplus = [number for number in replicas if number not in target.chosen]
+    resized = {
+        device_of(number)
+        for number, each in replicas.items()
+        if (old := setting.snapshot.service(setting.service).releases.get(each.release or ""))
+        and old.per_device != setting.release.per_device
+    }
     for number in target.chosen:
         replica, instance = replicas.get(number), target.instances.get(number)
         if instance is None:
@@ -98,9 +105,8 @@ def add_replicas(rollout: Rollout, host: str, target: HostGoal, ledger: Ledger, 
             continue
         ready = bool(replica and replica.ready)
         why = why_move(replica, instance, target)
-        rollout.slots.append(
-            Slot(host, number, ready, why is not None, instance.card, instance.kind, bool(replica and replica.aside))
-        )
+        aside, late = bool(replica and replica.aside), not replica and device_of(number) in resized
+        rollout.slots.append(Slot(host, number, ready, why is not None, instance.card, instance.kind, aside, late))
         if replica and ready and replica.instance == instance.path:
             rollout.proven.add(instance.kind)
         if replica and replica.instance:
@@ -113,7 +119,7 @@ def add_replicas(rollout: Rollout, host: str, target: HostGoal, ledger: Ledger, 
         else:
             fallback = None
             # With no other release to go back to, a replica that reads is better kept.
-            if ledger.history and setting.release.id not in ledger.history[-1]:
+            if late or (ledger.history and setting.release.id not in ledger.history[-1]):
                 rollout.undo[host, number] = None
         if why:
             release = setting.release
@@ -125,8 +131,10 @@ def add_replicas(rollout: Rollout, host: str, target: HostGoal, ledger: Ledger, 
                 "vlm": setting.upstream or release.vlm,
             }
             seen |= {"model": release.model, "engine": release.engine}
+            displaced = tuple(each for each in surplus if device_of(each) == device_of(number))
+            rollout.undo |= {(host, each): replicas[each].good or replicas[each].instance for each in displaced}
             rollout.moves[host, number] = Move(
-                host, number, instance.path, *why, fallback, why[1] == OUTDATED_KEY, seen
+                host, number, instance.path, *why, fallback, why[1] == OUTDATED_KEY, seen, displaced
             )
 
 
@@ -157,7 +165,9 @@ def downtime(rollout: Rollout, direct: bool, whole: bool) -> list[str]:
     hosts = list(dict.fromkeys(slot.host for slot in restarts))
     if restarts and direct:
         return [f"{rollout.service}: with expose: direct, each replica's port is down while it restarts"]
-    serving = Counter(slot.host for slot in rollout.slots if (slot.ready or slot.pending) and not slot.aside)
+    serving = Counter(
+        slot.host for slot in rollout.slots if (slot.ready or slot.pending) and not (slot.aside or slot.late)
+    )
     if restarts and serving.total() == 1 and whole:
         return [f"{rollout.service} has one replica, so it is down while that restarts"]
     alone = [] if rollout.policy.pooled else [host for host in hosts if serving[host] == 1]
@@ -165,7 +175,7 @@ def downtime(rollout: Rollout, direct: bool, whole: bool) -> list[str]:
 
 
 def check_floor(rollout: Rollout, stuck: Sequence[Slot]) -> Problem:
-    total = len(rollout.slots)
+    total = sum(not slot.late for slot in rollout.slots)
     down = sum(not slot.ready and (slot.aside or not slot.pending) for slot in rollout.slots)
     allowed = allowance(rollout.policy.max_unavailable, total)
     problem = f"{down} of {total} replicas are down and {allowed} may be, so {len(stuck)} others cannot restart"

@@ -19,6 +19,8 @@ class Slot:
     kind: str = ""
     # Drained or quarantined. Its card is suspect, so it is no canary, and it goes last.
     aside: bool = False
+    # New on a device whose present replicas must shrink first. It goes last, and counts for nothing until then.
+    late: bool = False
 
 
 def allowance(max_unavailable: int | str, total: int) -> int:
@@ -66,12 +68,13 @@ class Queue:
 
     def __init__(self, policy: Policy, slots: Sequence[Slot], proven: Collection[str]) -> None:
         self.policy, self.proven = policy, set(proven)
+        late, slots = [slot for slot in slots if slot.late and slot.pending], [slot for slot in slots if not slot.late]
         self.allowed = allowance(policy.max_unavailable, len(slots))
         self.down = sum(not slot.ready for slot in slots)
         self.serving = Counter(slot.host for slot in slots if slot.ready)
         everyone = in_order(slots)
         self.waiting = OrderedDict(((slot.host, slot.device), slot) for slot in everyone if not slot.aside)
-        self.aside = [slot for slot in everyone if slot.aside]
+        self.last = [wave for wave in ([slot for slot in everyone if slot.aside], late) if wave]
         # The first of each kind, with the kind whose last replica comes first in front.
         firsts = {slot.kind: slot for slot in reversed(self.waiting.values())}
         self.canaries = list(firsts.values())[::-1]
@@ -79,7 +82,7 @@ class Queue:
     def next_wave(self) -> list[Slot]:
         """Kinds that are not proven get one canary each, and nothing moves beside a canary."""
         if not self.waiting:
-            return self.aside
+            return self.last[0] if self.last else []
         canaries = [slot for slot in self.canaries if slot.kind not in self.proven]
         others = (slot for slot in self.waiting.values() if slot.kind in self.proven)
         return self.pick(canaries, ordered=False) or self.pick(others, ordered=True)
@@ -111,7 +114,7 @@ class Queue:
     def finish(self, wave: Sequence[Slot]) -> None:
         """A wave has gone well."""
         if not self.waiting:
-            self.aside = []
+            del self.last[:1]
         for slot in wave:
             self.waiting.pop((slot.host, slot.device), None)
             self.proven.add(slot.kind)

@@ -21,14 +21,21 @@ def read_page(slices: Sequence[Page], pool: Pool) -> Reading:
     readings = []
     for each in slices:
         try:
-            readings.append(_read(each, pool))
+            readings.append(_read_in_blocks(each, pool) if pool.ask.layout else _read(each, pool))
         except PageRefused as error:
             gap = f"<!-- pixel rows {each.top} to {each.top + each.size[1]}: not read -->"
             readings.append(Reading(gap, (PARTLY_READ,), error=str(error)))
     errors = [reading.error for reading in readings if reading.error]
-    if errors and not any(reading.text for reading in readings if not reading.error):
+    if errors and not any(reading.text for reading in readings if reading.blocks or not reading.error):
         raise PageRefused(errors[0])
     return readings[0] if len(readings) == 1 else _joined(slices, readings)
+
+
+def _read_in_blocks(page: Page, pool: Pool) -> Reading:
+    # Late, since it is an extra.
+    from ocrfleet.reading.asking.mineru import read_in_blocks
+
+    return read_in_blocks(page, pool.ask, lambda part: _read(part, pool))
 
 
 def _read(page: Page, pool: Pool) -> Reading:

@@ -4,7 +4,11 @@ from dataclasses import dataclass
 
 from ocrfleet.site.asking import Asking
 
-HOTTEST = 2.0
+HOTTEST, NARROW = 2.0, 0.1
+SAMPLING = {
+    *("temperature", "top_p", "top_k", "presence_penalty", "frequency_penalty", "repetition_penalty"),
+    *("skip_special_tokens", "vllm_xargs"),
+}
 
 
 @dataclass(frozen=True)
@@ -17,8 +21,12 @@ class Sampling:
 
     def fields(self, ask: Asking, is_pipeline: bool) -> dict[str, float]:
         fields = {"temperature": round(min(ask.temperature + self.warmer, HOTTEST), 3)} if self.warmer else {}
+        # With one token to choose from, warmth would change nothing.
+        if self.warmer and not is_pipeline and (ask.top_k == 1 or (ask.top_p or 1) < NARROW):
+            fields |= {"top_k": 50, "top_p": 0.9}
         if self.penalty:
-            fields["repetitionPenalty" if is_pipeline else "repetition_penalty"] = self.penalty
+            penalty = max(self.penalty, ask.repetition_penalty or 0)
+            fields["repetitionPenalty" if is_pipeline else "repetition_penalty"] = penalty
         return fields
 
 
@@ -29,8 +37,9 @@ def chat_body(model: str, ask: Asking, prompt: str, mime: str, image: str, **mar
     """With no token limit, which a large page may leave no room for. `marks` are further fields of the image."""
     picture = {"type": "image_url", **marks, "image_url": {"url": f"data:{mime};base64,{image}"}}
     words = [{"type": "text", "text": prompt}] if prompt else []
-    sampling = ask.model_dump(include={"temperature", "top_p"}, exclude_none=True)
-    return {"model": model, "messages": [{"role": "user", "content": [picture, *words]}], **sampling}
+    system = [{"role": "system", "content": ask.system}] if ask.system else []
+    messages = [*system, {"role": "user", "content": [picture, *words]}]
+    return {"model": model, "messages": messages, **ask.model_dump(include=SAMPLING, exclude_none=True)}
 
 
 def layout_body(image: str) -> dict[str, object]:

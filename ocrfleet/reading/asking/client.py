@@ -74,11 +74,10 @@ class Client:
         if seats := _number(response, SEATS):
             self._seats.append(seats)
         seconds, replica = time.monotonic() - began, TOKEN.fullmatch(response.headers.get(SERVED_BY, ""))
-        parse = layout_reading if self.endpoint.is_pipeline else chat_reading
         try:
-            return replace(
-                parse(response.json(), page.has_ink), seconds=seconds, served_by=replica[0] if replica else None
-            )
+            reply = response.json()
+            reading = layout_reading(reply, page.has_ink) if self.endpoint.is_pipeline else chat_reading(reply, page)
+            return replace(reading, seconds=seconds, served_by=replica[0] if replica else None)
         except MISSHAPEN:
             said = complaint(response.content, self.endpoint.key)
             raise TryAgain(f"{self.endpoint.url} answered with something other than a reading: {said}") from None
@@ -94,10 +93,11 @@ class Client:
             raise EndpointRefused(f"{endpoint.url} has no model {endpoint.model}. It has {', '.join(models)}.")
 
     def _ask(self, page: Page, sampling: Sampling, headers: Mapping[str, str], errand: Errand) -> httpx.Response:
-        fields = sampling.fields(self.ask, self.endpoint.is_pipeline)
+        ask, prompt = (page.question.ask, page.question.prompt) if page.question else (self.ask, self.prompt)
+        fields = sampling.fields(ask, self.endpoint.is_pipeline)
         if self.endpoint.is_pipeline:
             return self._post("", {**errand.options, **layout_body(IMAGE), **fields}, page, headers, errand)
-        body = {**chat_body(self.endpoint.model, self.ask, self.prompt, page.mime, IMAGE), **fields}
+        body = {**chat_body(self.endpoint.model, ask, prompt, page.mime, IMAGE), **fields}
         pixels = math.prod(page.size)
         if not self.ask.max_tokens or pixels >= self._crowding:
             return self._post(CHAT_ROUTE, body, page, headers, errand)

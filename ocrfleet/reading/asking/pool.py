@@ -61,6 +61,8 @@ class Pool:
     def __init__(self, weights: Mapping[Client, int], wait: float, stop: threading.Event) -> None:
         """The pool gives up once attempts have failed for `wait` seconds with no success between them."""
         self._members = [PooledClient(client, max(weight, 1)) for client, weight in weights.items()]
+        # All endpoints are asked alike.
+        self.ask = self._members[0].client.ask
         self._wait, self._errand, self._lock = wait, Errand(stop), threading.Lock()
         # All three are since the last success.
         self._failures = 0
@@ -70,7 +72,7 @@ class Pool:
 
     def for_errand(self, errand: Errand, wait: float) -> "Pool":
         """One that knows how busy the endpoints are as this one does, and stops or gives up by itself."""
-        pool = Pool({}, wait, errand.stop)
+        pool = Pool({self._members[0].client: 1}, wait, errand.stop)
         pool._members, pool._lock, pool._errand = list(self._members), self._lock, errand
         return pool
 

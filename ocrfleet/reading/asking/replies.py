@@ -8,10 +8,14 @@ from typing import Any
 
 from ocrfleet.console.printable import blanked
 from ocrfleet.errors import FleetError
+from ocrfleet.reading.asking.grounding import PICTURES, is_grounded, ungrounded
 from ocrfleet.reading.asking.judging import judge, judge_layout
 from ocrfleet.reading.asking.tables import as_html, is_otsl
+from ocrfleet.reading.pages import Page
 
 MAX_MESSAGE = 300
+# With skip_special_tokens: false, a reply may end in the token that ended it.
+END_TOKEN = re.compile("\\s*<(?:\\|im_end\\||\uff5cend\u2581of\u2581sentence\uff5c)>\\Z")
 
 
 class ReadingError(FleetError):
@@ -77,11 +81,18 @@ class Reading:
     served_by: str | None = None
 
 
-def chat_reading(reply: Any, has_ink: bool) -> Reading:
+def chat_reading(reply: Any, page: Page) -> Reading:
     choice = reply["choices"][0]
-    said = _text(choice["message"]["content"])
+    said, ending = END_TOKEN.sub("", _text(choice["message"]["content"])), choice.get("finish_reason")
     tokens = int((reply.get("usage") or {}).get("completion_tokens") or 0)
-    verdict = judge(said, choice.get("finish_reason"), has_ink)
+    if page.question and not page.question.is_text:
+        return Reading(said, judge("", ending, has_ink=False).faults, tokens=tokens)
+    if is_grounded(said):
+        markdown, found = ungrounded(said, page.size)
+        has_ink = page.has_ink and not any(label in PICTURES for label, _, _ in found)
+        verdict, blocks = judge(markdown, ending, has_ink), tuple(Block(*each) for each in found)
+        return Reading(markdown, verdict.faults, tokens=tokens, raw=said, blocks=blocks, doubt=verdict.doubt)
+    verdict = judge(said, ending, page.has_ink)
     text, raw = (as_html(said), said) if is_otsl(said) else (said, None)
     return Reading(text, verdict.faults, tokens=tokens, raw=raw, doubt=verdict.doubt)
 

@@ -12,3 +12,4 @@ requirements:
   - pillow>=10.1
   - pydantic>=2.7,<3
   - pypdfium2>=5
+  - mineru-vl-utils>=2.0.7,<2.1
