@@ -42,6 +42,10 @@ def value_type(convert):
         return {"type": "size", "suffixes": suffixes} | ({"words": words} if words else {})
     if name == "union_dict_and_str":
         return {"type": "str-or-json"}
+    if name == "<lambda>" and convert("A-b") == "a_b":
+        return {"type": "str", "folded": True}
+    if name == "<lambda>" and convert("1, a") == [1, "a"]:
+        return {"type": "str"}
     if name == "parse_dataclass":
         return {"type": "json", "shape": class_shape(convert.__defaults__[0])}
     raise ValueError(f"scripts/check-locks-table.py does not know the converter {convert}")

@@ -9,6 +9,7 @@ from ocrfleet.console.progress import say
 from ocrfleet.errors import FleetError
 from ocrfleet.hardware.vendors import ACCELERATORS
 from ocrfleet.ocr.discovery import discover
+from ocrfleet.onhost.layout import device_of, is_among, replicas_on
 from ocrfleet.onhost.probe import survey
 from ocrfleet.onhost.quality import load, measuring
 from ocrfleet.plan.preflight.wants import wants
@@ -37,16 +38,21 @@ def replicas_of(service: Service, snapshots: Mapping[str, Snapshot], devices: Co
     found = []
     for host, snapshot in snapshots.items():
         replicas = snapshot.service(service.name).replicas
-        cards = ACCELERATORS[service.accelerator].hardware(snapshot.machine, list(replicas)).devices if replicas else {}
+        cards = (
+            ACCELERATORS[service.accelerator].hardware(snapshot.machine, replicas_on(replicas, 1)).devices
+            if replicas
+            else {}
+        )
         for number, each in replicas.items():
-            if (devices and number not in devices) or (each.aside and not each.gated):
+            if not is_among(number, devices) or (each.aside and not each.gated):
                 continue
+            card = cards.get(device_of(number))
             found.append(
                 ReplicaSeries(
                     name=f"{host}:{number}",
                     host=host,
                     device=number,
-                    hardware=f"{cards[number].name if number in cards else 'unknown'} on {snapshot.machine.arch}",
+                    hardware=f"{card.name if card else 'unknown'} on {snapshot.machine.arch}",
                     release=each.release,
                     error=None if each.ready or each.aside else f"it is {each.state}",
                 )

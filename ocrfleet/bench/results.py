@@ -3,6 +3,8 @@
 from pydantic import BaseModel, JsonValue, computed_field
 
 FORMAT = 1
+# Keys of a service in the site file.
+Settings = dict[str, dict[str, JsonValue] | int]
 
 
 class Step(BaseModel):
@@ -77,7 +79,7 @@ class FleetSeries(Series):
 
 class TrialSeries(Series):
     # The site file's keys that differ from the present ones.
-    settings: dict[str, dict[str, JsonValue]]
+    settings: Settings
     present: bool = False
     # Why it cannot be recommended.
     rejected: str | None = None

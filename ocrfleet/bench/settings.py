@@ -11,7 +11,9 @@ from pathlib import Path
 import yaml
 from pydantic import JsonValue
 
+from ocrfleet.bench.results import Settings
 from ocrfleet.errors import InputError
+from ocrfleet.onhost.layout import MOST_PER_DEVICE
 from ocrfleet.site.model import Service, Site
 from ocrfleet.site.recipe import Patch
 from ocrfleet.site.values import suggest
@@ -28,11 +30,12 @@ UNPRINTABLE = "holds a character that cannot be printed"
 SWITCH = {"on": True, "true": True, "off": False, "false": False}
 # Where faults are said to be. It is taken off the messages again.
 NOWHERE = Path("--try")
+PER_DEVICE = "replicas_per_device"
 
 
 @dataclass(frozen=True)
 class Variation:
-    # serve, env or patches.
+    # serve, env, patches or replicas_per_device.
     section: str
     name: str
     # None takes it away. For a patch, true keeps it.
@@ -45,7 +48,7 @@ class Variant:
     name: str
     service: Service
     # What to write in the site file.
-    settings: dict[str, dict[str, JsonValue]]
+    settings: Settings
 
 
 def split_values(text: str) -> list[str]:
@@ -85,6 +88,12 @@ def known_patches(site: Site, service: Service) -> dict[str, Patch]:
 def read_choice(site: Site, service: Service, key: str, value: str) -> Variation:
     section, _, name = key.partition(".") if key.startswith(("env.", "patches.", "serve.")) else ("serve", "", key)
     label = f"{key.lstrip('-')}={value}"
+    if key == PER_DEVICE:
+        if service.accelerator == "cpu":
+            raise ValueError(f"is for cards, and {service.name} runs on the CPU")
+        if value not in map(str, range(1, MOST_PER_DEVICE + 1)):
+            raise ValueError(f"takes numbers from 1 to {MOST_PER_DEVICE}")
+        return Variation(PER_DEVICE, PER_DEVICE, int(value), label)
     if section == "patches":
         if name not in (patches := known_patches(site, service)):
             raise ValueError(
@@ -129,7 +138,7 @@ def variant_of(site: Site, service: Service, choices: Sequence[Variation]) -> Va
         "env": service.env,
         "patches": dict.fromkeys(service.patches, True),
     }
-    for each in choices:
+    for each in (each for each in choices if each.section != PER_DEVICE):
         part = parts[each.section]
         # As JSON, since 1 equals True.
         if json.dumps(part.get(each.name)) != json.dumps(each.value):
@@ -140,8 +149,13 @@ def variant_of(site: Site, service: Service, choices: Sequence[Variation]) -> Va
         patches = {name: patch for name, patch in known_patches(site, service).items() if name in parts["patches"]}
         for name in settings["patches"].keys() & patches.keys():
             settings["patches"][name] = patches[name].model_dump(mode="json", exclude_defaults=True)
-    changed = service.model_copy(update={**parts, "patches": patches})
-    return Variant(" ".join(each.label for each in choices), changed, settings)
+    counts = {
+        each.name: int(str(each.value))
+        for each in choices
+        if each.section == PER_DEVICE and each.value != service.replicas_per_device
+    }
+    changed = service.model_copy(update={**parts, "patches": patches, **counts})
+    return Variant(" ".join(each.label for each in choices), changed, {**settings, **counts})
 
 
 def variants_of(site: Site, name: str, options: Sequence[str]) -> list[Variant]:
@@ -161,5 +175,5 @@ def variants_of(site: Site, name: str, options: Sequence[str]) -> list[Variant]:
     return [Variant(f"present{same}", service, {}), *others.values()]
 
 
-def site_lines(service: str, settings: dict[str, dict[str, JsonValue]]) -> str:
+def site_lines(service: str, settings: Settings) -> str:
     return yaml.safe_dump({"services": {service: settings}}, sort_keys=False, allow_unicode=True, width=math.inf)

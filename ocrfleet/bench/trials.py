@@ -63,12 +63,16 @@ class Trial:
                 Distribution(self.cargo([call]), self.survey, {self.host: self.session}, give_up).run()
             self.session.call(call.function, call.arguments, f"for a trial, {call.summary}")
             built.append(call)
-        # With itself to fall back on, a failed setting costs no further start.
-        self.call(switch.begin, device=self.device, target=staged.instance.path, fallback=staged.instance.path)
-        tick = Ticker(20)
-        while not (verdict := self.call(trial.verdict, device=self.device)):
-            tick(f"{self.host}: device {self.device} is starting")
-        return str(verdict["error"]) if verdict["error"] else None
+        self.call(trial.clear_card)
+        for number, instance in staged.instances.items():
+            # With itself to fall back on, a failed setting costs no further start.
+            self.call(switch.begin, device=number, target=instance.path, fallback=instance.path)
+            tick = Ticker(20)
+            while not (verdict := self.call(trial.verdict, device=number)):
+                tick(f"{self.host}: device {self.device} is starting")
+            if verdict["error"]:
+                return str(verdict["error"])
+        return None
 
     def measure(self, variant: Variant, staged: Staged, built: list[Call], sweep: Sweep) -> TrialSeries:
         say(f"{self.host}:{self.device}: trying {variant.name}")
@@ -78,7 +82,7 @@ class Trial:
             raise
         except FleetError as failure:
             error = str(failure)
-        where = {"device": self.device, "path": path_of(self.service), "timeout": self.site.ssh.timeout}
+        where = {"devices": list(staged.instances), "path": path_of(self.service), "timeout": self.site.ssh.timeout}
         found = {"error": error} if error else self.call(measuring.on_trial, "", **where, **sweep.arguments)
         setting = {"name": variant.name, "settings": variant.settings, "present": not variant.settings}
         return TrialSeries.model_validate(setting | found)
@@ -128,9 +132,15 @@ class Trial:
         site, service = self.site, self.service
         bodies, wants = pages.bodies(service), partial(site_wants, site, [service.name])
         survey = take_survey(self.state, site, service.hosts, [service.name], site.root, wants)
-        self.host, self.device = choose_replica(site, survey, service.name, hosts, devices, {*waived, *service.waive})
+        whole_card = any(each.service.replicas_per_device != service.replicas_per_device for each in variants)
+        self.host, self.device = choose_replica(
+            site, survey, service.name, hosts, devices, {*waived, *service.waive}, whole_card
+        )
         self.survey = replace(survey, snapshots={self.host: survey.snapshots[self.host]}, unreachable={})
-        stages = [stage_trial(site, self.survey, each.service, self.device, self.sources, waived) for each in variants]
+        stages = [
+            stage_trial(site, self.survey, each.service, self.device, self.sources, waived, whole_card)
+            for each in variants
+        ]
         if stages[0].difference:
             raise FleetError(
                 f"{self.host} device {self.device} is not as the site file says ({stages[0].difference}). Deploy first."
@@ -150,11 +160,15 @@ class Trial:
             raise FleetError(f"{self.host}: {error}.") from None
 
         result, built = pages.begin(sweep), list[Call]()
-        trials = Trials(host=self.host, device=self.device, hardware=stages[0].instance.kind)
+        trials = Trials(host=self.host, device=self.device, hardware=stages[0].instances[self.device].kind)
         for number in (signal.SIGINT, signal.SIGTERM):
             gevent.signal_handler(number, self.interrupt, number)
         try:
-            self.call(trial.begin, "drain for a trial", device=self.device, builds=bool(builds), by=deployer_name())
+            lent = {
+                "device": self.device,
+                "others": sorted({n for each in stages for n in each.instances} - {self.device}),
+            }
+            self.call(trial.begin, "drain for a trial", **lent, builds=bool(builds), by=deployer_name())
             for variant, staged in zip(variants, stages, strict=True):
                 trials.settings.append(self.measure(variant, staged, built, sweep))
                 if not trials.settings[0].pages_per_second:

@@ -26,7 +26,8 @@ def bench(
         typer.Option(
             "--try",
             metavar="KEY=A,B",
-            help="Compare settings on one drained replica: a serve flag, env.NAME, or patches.NAME=on,off.",
+            help="Compare settings on one drained replica: "
+            "a serve flag, env.NAME, patches.NAME=on,off or replicas_per_device.",
         ),
     ] = None,
     service: ServiceOption = None,

@@ -18,6 +18,7 @@ from ocrfleet.cli.selection import (
     chosen_hosts,
     chosen_services,
 )
+from ocrfleet.onhost.layout import MOST_PER_DEVICE, is_among, replica_unit, replicas_on
 
 LinesOption = Annotated[int, typer.Option("--lines", "-n", min=0, help="How many of the latest.")]
 # A log holds what clients sent, which must not steer the terminal.
@@ -27,7 +28,8 @@ CONTROLS = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 def unit_patterns(services: Sequence[str] | None, devices: Sequence[int] | None) -> list[str]:
     names = services or ["*"]
     if devices:
-        return [f"ocrfleet-{name}@{device}.service" for name in names for device in devices]
+        numbers = [number for number in replicas_on(devices, MOST_PER_DEVICE) if is_among(number, devices)]
+        return [replica_unit(name, number) for name in names for number in numbers]
     return (
         [f"ocrfleet-{name}{rest}" for name in names for rest in ("@*", "-front*", "-switch@*")]
         if services

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ocrfleet.lab import hardware, layers, registry, sitefile, supplies
+from ocrfleet.lab import hardware, layers, registry, sitefile, supplies, wheels
 from ocrfleet.lab.fleet import Lab
 from ocrfleet.lab.hub import MODELS
 from ocrfleet.lab.layout_model import write_layout_model
@@ -25,14 +25,18 @@ def add_service(lab: Lab, name: str, recipe: str, hosts: list[str], **settings: 
         service |= _pipeline(lab, wanted)
     elif wanted.weights:
         service |= {"lock": None, **sitefile.replacements(lab, _wheels(wanted), list(wanted.patches), arch)}
+        if wanted.lock in wheels.LATER_VLLMS:
+            service["packages"]["vllm"] = {"path": str(lab.files / wheels.LATER_VLLMS[wanted.lock])}
+        # Only the package index is within the lab's reach.
+        service["packages"] |= {name: None for name, package in wanted.packages.items() if package.index}
         supplies.write_weights(lab.files / MODELS / str(wanted.weights.modelscope))
     if wanted.image:
         # The stand-in engine finds its card's memory and faults there.
         service |= {"python": PYTHON, "container": {"mounts": [*wanted.container.mounts, "/etc/lab"]}}
-    elif wanted.requires.cann:
+    elif wanted.requires.cann and wanted.engine != "pipeline":
         for host in hosts:
             hardware.install_cann(lab.disk(host), wanted.requires.cann, arch)
-    if wanted.requires.arch and arch not in wanted.requires.arch:
+    if wanted.requires.arch and arch not in wanted.requires.arch and "requires" not in service:
         service["requires"] = {"arch": [arch]}
     sitefile.put(lab, name, service | settings, _push_images(lab, wanted, arch) if wanted.image else None)
 
@@ -52,8 +56,13 @@ def _wheels(recipe: Recipe) -> list[str]:
 def _pipeline(lab: Lab, recipe: Recipe) -> dict[str, Any]:
     """The real PaddleX, with a generated layout model."""
     assert recipe.pipeline.onnx_weights
-    write_layout_model(lab.files / MODELS / str(recipe.pipeline.onnx_weights.modelscope))
+    write_layout_model(
+        lab.files / MODELS / str(recipe.pipeline.onnx_weights.modelscope), name=recipe.pipeline.layout_model
+    )
     overrides: dict[str, Any] = {"pipeline": {"layout_engine": "onnxruntime"}}
+    if recipe.accelerator != "cpu":
+        # No simulated card can run the layout model.
+        overrides |= {"accelerator": "cpu", "lock": "paddleocr-pipeline", "requires": None}
     if recipe.image:
         # The stand-in image has no PaddleX, so the lock puts it in a derived image.
         overrides |= {"lock": "paddleocr-pipeline", "packages": dict.fromkeys(recipe.packages)}

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from ocrfleet.errors import FleetError, InputError
+from ocrfleet.onhost.layout import device_of, is_among, replicas_on
 from ocrfleet.onhost.serve.pool import TRIAL, is_trial
 from ocrfleet.plan.deploy import DeployPlanner
 from ocrfleet.plan.model import STAGING_TREES, Call, Survey
@@ -27,7 +28,8 @@ class TrialSetting(Setting):
 @dataclass(frozen=True)
 class Staged:
     release: str
-    instance: Instance
+    # By replica: one, or all that share the card.
+    instances: dict[int, Instance]
     # Runtimes that the host lacks, and then the release's small files.
     builds: list[Call]
     files: Call | None
@@ -36,9 +38,18 @@ class Staged:
 
 
 def choose_replica(
-    site: Site, survey: Survey, name: str, hosts: Sequence[str], devices: Collection[int], waived: Collection[str]
+    site: Site,
+    survey: Survey,
+    name: str,
+    hosts: Sequence[str],
+    devices: Collection[int],
+    waived: Collection[str],
+    whole_card: bool = False,
 ) -> tuple[str, int]:
-    """A ready one on the host that has the most, or one that is drained already if --device names it."""
+    """A ready one on the host that has the most, or one that is drained already if --device names it.
+
+    With `whole_card` it is the first on its card, and the others there go out of the pool with it.
+    """
     if site.services[name].expose == "direct":
         raise InputError(f"{name} has expose: direct, so there is no front to keep clients from a trial.")
     found = {host: snapshot.service(name).replicas for host, snapshot in survey.snapshots.items()}
@@ -50,22 +61,25 @@ def choose_replica(
         (host, number)
         for host in hosts
         for number, each in found.get(host, {}).items()
-        if (number in devices and each.state == "drained" and each.gated)
-        or (each.ready and (not devices or number in devices))
+        if is_among(number, devices) and (each.ready or (devices and each.state == "drained" and each.gated))
+        if not whole_card or number == device_of(number)
     ]
     if not fit:
         reasons = [f"{host}: {reason}" for host, reason in survey.unreachable.items() if host in hosts]
         raise FleetError("\n".join([*reasons, f"No ready replica of {name} matches. See ocrfleet status."]))
     host, number = max(fit, key=lambda each: ready[each[0]])
-    if "floor" in waived or not found[host][number].ready:
+    taken = sum(
+        each.ready for other, each in found[host].items() if (device_of(other) if whole_card else other) == number
+    )
+    if "floor" in waived or not taken:
         return host, number
     roster = service_ledger(name, site.members[name], survey).roster
     total = sum(map(len, found.values())) + sum(roster.get(each, 0) for each in survey.unreachable)
     down, allowed = total - sum(ready.values()), allowance(site.rollout.max_unavailable, total)
-    if sum(ready.values()) == 1:
+    if sum(ready.values()) == taken:
         problem = f"{host} device {number} is the only ready replica of {name}, which would be down during the trial"
-    elif ready[host] == 1 and not site.gateways:
-        problem = f"{host} has one ready replica and no gateway, so its address would be down during the trial"
+    elif ready[host] == taken and not site.gateways:
+        problem = f"{host} has no other ready replica and no gateway, so its address would be down during the trial"
     elif down >= allowed:
         problem = f"{down} of {total} replicas of {name} are down and {allowed} may be, so none can be drained"
     else:
@@ -74,7 +88,13 @@ def choose_replica(
 
 
 def stage_trial(
-    site: Site, survey: Survey, service: Service, device: int, artifacts: Artifacts, waived: Collection[str]
+    site: Site,
+    survey: Survey,
+    service: Service,
+    device: int,
+    artifacts: Artifacts,
+    waived: Collection[str],
+    whole_card: bool = False,
 ) -> Staged:
     """`service` as a deploy would stage it on the survey's one host, but under a trial's name."""
     ((host, snapshot),), usual = survey.snapshots.items(), site.services[service.name]
@@ -94,12 +114,13 @@ def stage_trial(
     if prepare_call(site.root, snapshot):
         raise FleetError(f"{host} was deployed by another version of ocrfleet. Run ocrfleet deploy first.")
     installed, setting = snapshot.service(service.name), TrialSetting(**vars(target.setting))
-    instance = setting.instances(fit.chosen, [device])[device]
-    stale = stale_files(setting, [instance])
+    numbers = replicas_on([device], service.replicas_per_device) if whole_card else [device]
+    instances = setting.instances(fit.chosen, numbers)
+    stale = stale_files(setting, instances.values())
     why = why_move(installed.replicas[device], target.instances[device], target)
     return Staged(
         release=setting.release.id,
-        instance=instance,
+        instances=instances,
         builds=[call for phase in STAGING_TREES for call in planner.plan.calls.get((host, phase), [])],
         files=release_call(setting, stale, installed.drain_timeout or site.rollout.drain_timeout),
         difference=why[1] if why else None,

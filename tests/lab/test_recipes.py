@@ -18,6 +18,7 @@ from ocrfleet.plan.staging import pages
 from ocrfleet.sitefile.recipes import load_recipe, shipped_recipes
 from tests.lab.harness import running_lab, send
 from tests.lab.scans import assert_reads_documents
+from tests.lab.test_models import MODELS, PIPELINES
 
 pytestmark = pytest.mark.long
 
@@ -160,7 +161,8 @@ def rolled_back(site, changed):
 
 
 def test_every_shipped_recipe_has_a_case():
-    assert {case.recipe for case in CASES + LONG_CASES} == set(shipped_recipes())
+    elsewhere = {*(recipe for recipe, *_ in MODELS.values()), *PIPELINES, "documents"}
+    assert {case.recipe for case in CASES + LONG_CASES} | elsewhere == set(shipped_recipes())
 
 
 @each(CASES)

@@ -233,6 +233,8 @@ class FakeFleet:
     def _switch(self, service, move):
         replicas = self.replicas(move.host, service)
         settings = json.loads(self.texts[f"{move.target}/replica.json"])
+        for number in move.displaces:
+            replicas.pop(number, None)
         replicas[move.device] = Replica(
             instance=move.target,
             good=replicas[move.device].good if move.device in replicas else None,

@@ -94,7 +94,8 @@ class Exchange:
             if body.get("model") and body["model"] not in names:
                 raise RequestError(404, f"The model `{body['model']}` does not exist.")
             limit = openai.token_limit(body, self.flags.max_model_len)
-            answer = Answer(self.engine, *openai.prompt_and_images(body), limit, self.flags.allowed_media_domains)
+            domains, special = self.flags.allowed_media_domains, body.get("skip_special_tokens") is False
+            answer = Answer(self.engine, *openai.prompt_and_images(body), limit, domains, special)
             reply = openai.Reply(body, answer, names[0], self.engine.fingerprint)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise RequestError(400, f"Invalid request: {type(error).__name__}: {error}") from None

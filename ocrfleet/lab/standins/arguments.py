@@ -21,6 +21,8 @@ Json = dict[str, Any]
 TABLES = Path(__file__).with_name("tables")
 # By a package that is installed beside the stand-in, the lock whose vLLM it then stands for.
 LOCKS = {"paddleocr": "paddleocr-genai-cuda", "vllm_ascend": "vllm-ascend-0.13.0rc1", "vllm": "vllm-0.13.0-cuda"}
+# A wheel with this table stands for one lock, whatever is beside it.
+OWN_TABLE = "own.json"
 # Of the flags that the stand-in acts on.
 DEFAULTS = {"host": "0.0.0.0", "port": 8000, "gpu_memory_utilization": 0.9, "max_num_seqs": 256}
 UNITS = {"k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12, "K": 2**10, "M": 2**20, "G": 2**30, "T": 2**40}
@@ -85,6 +87,8 @@ class ServeSubcommand:
 
 
 def cmd_init() -> list[ServeSubcommand]:
+    if (TABLES / OWN_TABLE).exists():
+        return [ServeSubcommand(TABLES / OWN_TABLE)]
     lock = next(lock for package, lock in LOCKS.items() if find_spec(package))
     return [ServeSubcommand(TABLES / f"{lock}.json")]
 
@@ -95,7 +99,7 @@ def _value(args: argparse.Namespace, name: str) -> Any:
 
 def _converter(flag: Json) -> Callable[[str], object]:
     converters: dict[str, Callable[[str], object]] = {
-        "str": str,
+        "str": (lambda text: text.lower().replace("-", "_")) if flag.get("folded") else str,
         "int": int,
         "float": float,
         "size": partial(_size, flag),

@@ -15,12 +15,21 @@ from .reader import RequestError, read
 SMALL_IMAGE = 100_000
 # With the fault long-pages, reading goes wrong after this many characters. The gate's pages have fewer.
 SHORT_TEXT = 40
+# By a part of the prompt, how MinerU and DeepSeek-OCR say that the page is one block of text.
+TAGGED = {
+    "Layout Detection:": "<|box_start|>0 0 1000 1000<|box_end|><|ref_start|>text<|ref_end|><|rotate_up|>",
+    "<|grounding|>": "<|ref|>text<|/ref|><|det|>[[0, 0, 999, 999]]<|/det|>\n{}",
+}
+SPECIAL_TOKEN = re.compile(r"<\|/?\w+\|>")
 
 
 class Answer:
     """The tokens for one request. Bad input raises RequestError here, before any of the reply is sent."""
 
-    def __init__(self, engine: Engine, prompt: str, urls: list[str], max_tokens: int, domains: list[str]) -> None:
+    def __init__(
+        self, engine: Engine, prompt: str, urls: list[str], max_tokens: int, domains: list[str], special: bool
+    ) -> None:
+        """Without `special`, special tokens are left out of the text, as vLLM does by default."""
         for url in urls:
             _check_url(url, domains)
         self.fault = engine.fault
@@ -31,6 +40,8 @@ class Answer:
         else:
             self.seconds = float(os.environ.get("LAB_SLEEP") or 0)
             text = "\n".join(_read(_load(url)) for url in urls) if urls else "There is no image to read."
+        if form := next((form for part, form in TAGGED.items() if part in prompt), None):
+            text = (form if special else SPECIAL_TOKEN.sub("", form)).format(text)
         if self.fault == "slow":
             self.seconds *= 3
         elif self.fault == "no-chinese":

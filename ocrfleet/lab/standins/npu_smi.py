@@ -34,6 +34,8 @@ def main(argv: list[str]) -> int:
 
 def table(inventory: Json) -> list[str]:
     driver = inventory["driver"]
+    if any(card["name"].startswith("310P") for card in inventory["cards"]):
+        return duo_table(inventory)
     lines = [
         f"+{'-' * 96}+",
         f"| npu-smi {driver:<25}Version: {driver:<53}|",
@@ -59,10 +61,43 @@ def table(inventory: Json) -> list[str]:
     return lines
 
 
+def duo_table(inventory: Json) -> list[str]:
+    """A 310P has no HBM, and the two chips of an Atlas 300I Duo share one `id`."""
+    driver, chips = inventory["driver"], inventory["cards"]
+    lines = [
+        f"+{'-' * 96}+",
+        f"| npu-smi {driver:<25}Version: {driver:<53}|",
+        THIN,
+        _row("NPU     Name", "Health", "Power(W)     Temp(C)         Hugepages-Usage(page)"),
+        _row("Chip    Device", "Bus-Id", "AICore(%)    Memory-Usage(MB)"),
+        THICK,
+    ]
+    for index, chip in enumerate(chips):
+        memory = f"{chip['used_mib']:<5}/ {chip['total_mib']}"
+        lines += [
+            _row(f"{chip['id']:<8}{chip['name']}", chip["health"], "NA           47              0     / 0"),
+            _row(f"{chip.get('chip', 0):<8}{index}", f"0000:{0x81 + chip['id']:02X}:00.0", f"0            {memory}"),
+            THIN if any(later["id"] == chip["id"] for later in chips[index + 1 :]) else THICK,
+        ]
+    lines += [THIN, _row("NPU     Chip", "Process id", f"{'Process name':<25}| Process memory(MB)"), THICK]
+    for number in dict.fromkeys(chip["id"] for chip in chips):
+        rows = [
+            _row(f"{number:<8}{chip.get('chip', 0)}", str(held["pid"]), f"{'VLLMEngineCor':<25}| {held['mib']}")
+            for chip in chips
+            for held in chip["processes"]
+            if chip["id"] == number
+        ]
+        lines += [*(rows or [f"| No running processes found in NPU {number:<61}|"]), THICK]
+    return lines
+
+
 def mapping(inventory: Json) -> list[str]:
     rows: list[tuple[object, ...]] = [("NPU ID", "Chip ID", "Chip Logic ID", "Chip Name")]
     for index, card in enumerate(inventory["cards"]):
-        rows += [(card["id"], 0, index, f"Ascend {card['name']}"), (card["id"], 1, "-", "Mcu")]
+        chip = card.get("chip", 0)
+        rows.append((card["id"], chip, index, f"Ascend {card['name']}"))
+        if all(later["id"] != card["id"] for later in inventory["cards"][index + 1 :]):
+            rows.append((card["id"], chip + 1, "-", "Mcu"))
     return ["\t" + " ".join(f"{cell:<30}" for cell in row) for row in rows]
 
 

@@ -81,21 +81,31 @@ def allow_connections() -> None:
 
 
 def measure(
-    each: LocalReplica, path: str, bodies: Sequence[str], levels: list[int], seconds: float, stopped: Callable[[], bool]
+    card: Sequence[LocalReplica],
+    path: str,
+    bodies: Sequence[str],
+    levels: list[int],
+    seconds: float,
+    stopped: Callable[[], bool],
 ) -> Json:
-    start = each.live
-    if start.get("stage") not in (IN, ASIDE):
+    """The clients are divided between the replicas of `card`."""
+    starts = {each: each.live for each in card}
+    if any(start.get("stage") not in (IN, ASIDE) for start in starts.values()):
         return {"error": "it is not running"}
     allow_connections()
-    read = reader(post_to(start["port"], path), bodies)
+    posts = [post_to(start["port"], path) for start in starts.values()]
+    read = reader(lambda client, body: posts[client % len(posts)](client, body), bodies)
 
-    def is_gone() -> bool:
+    def gone() -> Json | None:
         """Our load must not keep a replica from draining."""
-        live = each.live
-        return live.get("start") != start.get("start") or live.get("stage") not in (IN, ASIDE)
+        for each, start in starts.items():
+            live = each.live
+            if live.get("start") != start.get("start") or live.get("stage") not in (IN, ASIDE):
+                return {"error": live.get("error") or "it was stopped while it was measured"}
+        return None
 
-    result = load.sweep(read, len(bodies), levels, seconds, lambda: stopped() or is_gone())
-    return {"error": each.live.get("error") or "it was stopped while it was measured"} if is_gone() else result
+    result = load.sweep(read, len(bodies), levels, seconds, lambda: stopped() or bool(gone()))
+    return gone() or result
 
 
 def replicas(
@@ -110,7 +120,7 @@ def replicas(
         hung_up.set()
 
     def one(device: int) -> Json:
-        return measure(LocalReplica(service, device), path, bodies, levels, seconds, hung_up.is_set)
+        return measure([LocalReplica(service, device)], path, bodies, levels, seconds, hung_up.is_set)
 
     threading.Thread(target=watch, daemon=True).start()
     with ThreadPoolExecutor(len(devices)) as threads:
@@ -121,6 +131,7 @@ def keep(bodies: list[str]) -> None:
     _kept[:] = bodies
 
 
-def on_trial(service: str, device: int, path: str, levels: list[int], seconds: float, timeout: float) -> Json:
+def on_trial(service: str, devices: list[int], path: str, levels: list[int], seconds: float, timeout: float) -> Json:
     """With the bodies that were kept, until the lease's holder hangs up or has been silent for `timeout`."""
-    return measure(LocalReplica(service, device), path, _kept, levels, seconds, lambda: lease.silence() > timeout)
+    card = [LocalReplica(service, device) for device in devices]
+    return measure(card, path, _kept, levels, seconds, lambda: lease.silence() > timeout)

@@ -33,20 +33,36 @@ def start_keeper() -> None:
         system.run(["systemd-run", "--quiet", "--collect", f"--unit={KEEPER}", *job])
 
 
-def begin(service: str, device: int, builds: bool, by: str) -> None:
-    """Note the way back, and drain. `builds` says that runtimes will be built for the trial."""
-    each = LocalReplica(service, device)
+def begin(service: str, device: int, others: list[int], builds: bool, by: str) -> None:
+    """Note the way back, and drain. `builds` says that runtimes will be built for the trial.
+
+    `others` are the further replicas on the card that the trial takes or makes.
+    """
+    each, sharing = LocalReplica(service, device), [LocalReplica(service, number) for number in others]
     if pool.is_trial(each.current):
         raise HostError("an earlier trial has not been undone yet. Run ocrfleet deploy")
     for name in unfinished():
         restore(name)
-    records.write(record_file(service), {"device": device, "instance": each.current, "builds": builds})
+    before = [[other.device, other.current, other.live.get("stage") in (IN, ASIDE)] for other in sharing]
+    records.write(
+        record_file(service), {"device": device, "instance": each.current, "builds": builds, "others": before}
+    )
     start_keeper()
     with files.locked("host"):
-        if not each.drained:
-            reason = {"by": by, "reason": "bench --try", "since": audit.now(), "quarantine": False, "trial": True}
-            records.write(each.drained_file, reason)
-        draining.set_aside(each)
+        for lent in (lent for lent in (each, *sharing) if lent.current):
+            if not lent.drained:
+                reason = {"by": by, "reason": "bench --try", "since": audit.now(), "quarantine": False, "trial": True}
+                records.write(lent.drained_file, reason)
+            draining.set_aside(lent)
+
+
+def clear_card(service: str) -> None:
+    """Stop the further replicas, whose memory the next setting may need."""
+    for number, _, _ in records.read(record_file(service)).get("others", []):
+        other = LocalReplica(service, number)
+        give_up(other)
+        if other.current:
+            switch.stop(other)
 
 
 def settle(each: LocalReplica) -> str | None:
@@ -67,7 +83,7 @@ def verdict(service: str, device: int) -> Json:
     )
 
 
-def put_back(each: LocalReplica, instance: str) -> str | None:
+def give_up(each: LocalReplica) -> None:
     if pool.is_trial(each.last_switch.get("to")):
         # A start that nobody will measure is not worth its minutes.
         system.attempt(["systemctl", "stop", each.switch_unit])
@@ -75,12 +91,20 @@ def put_back(each: LocalReplica, instance: str) -> str | None:
         if switch.is_open(record):
             switch.close(each, {**record, "error": "the trial was given up"}, "failed")
     settle(each)
+
+
+def put_back(each: LocalReplica, instance: str | None, was_running: bool = False) -> str | None:
+    """With no `instance`, the trial has made this replica."""
+    give_up(each)
     if each.drained.get("trial"):
         files.remove(each.drained_file)
     # A deploy may have got there first.
     target = instance if pool.is_trial(each.current) else each.current
     switch.begin(each.service, each.device, target, target)
     error = settle(each)
+    if was_running and not error and each.live.get("stage") not in (IN, ASIDE):
+        # A switch leaves a replica stopped that an operator has drained.
+        error = draining.bring_back(each)
     if each.live.get("stage") == ASIDE:
         pool.move(each, IN)
     return error
@@ -90,8 +114,13 @@ def restore(service: str) -> str | None:
     """Gives the error if the replica does not get ready on its own release."""
     record, root = records.read(record_file(service)), records.read(HOST_FILE)["root"]
     each = LocalReplica(service, record["device"])
-    error = put_back(each, record["instance"]) if each.current else None
-    if pool.is_trial(each.current):
+    lent = {each: (record["instance"], False)}
+    lent.update({LocalReplica(service, number): (was, ran) for number, was, ran in record.get("others", [])})
+    if any(pool.is_trial(one.current) for one in lent):
+        clear_card(service)
+    errors = [put_back(one, *before) for one, before in lent.items() if one.current]
+    error = next(filter(None, errors), None)
+    if any(pool.is_trial(one.current) for one in lent):
         raise HostError(f"device {each.device} could not leave the trial, and stays out of the pool: {error}")
     for folder in (Path(root) / "releases" / service).glob(f"{pool.TRIAL}*"):
         files.remove(folder)

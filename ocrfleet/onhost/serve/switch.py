@@ -12,7 +12,7 @@ from pathlib import Path
 from .. import audit, files, records, system
 from ..errors import HostError
 from ..layout import HOST_FILE, RUN, Json, agent_link, release_of
-from . import proxy, units
+from . import pool, proxy, units
 from .replica import ASIDE, FAILED, IN, LEAVING, QUEUED, STARTING, LocalReplica
 
 # Beyond the drain: time for gateways to turn away, and for the engine to obey SIGTERM.
@@ -120,7 +120,7 @@ def move(replica: LocalReplica, target: str | None) -> str | None:
         replica.note(instance=None)
     # All that needs the disk comes first, so that a full one leaves the engine serving.
     point_at(replica, target, unit)
-    if replica.drained and not replica.drained["quarantine"] and not units.is_running(unit):
+    if replica.drained and not (replica.drained["quarantine"] or units.is_running(unit) or pool.is_trial(target)):
         # Someone has freed this card, perhaps for its firmware. The gate comes when they undrain it.
         return None
     if not sound:

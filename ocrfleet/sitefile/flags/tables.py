@@ -33,6 +33,8 @@ class Flag:
     choices: list[str | int] | None = None
     # Whether "None" and "" stand for no value.
     optional: bool = False
+    # Whether capitals count as small letters, and dashes as underscores.
+    folded: bool = False
     suffixes: str = ""
     words: list[str] | None = None
     shape: Shape = "any"

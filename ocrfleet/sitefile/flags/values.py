@@ -58,7 +58,7 @@ def _converted(flag: Flag, word: str) -> object:
             module = json.loads(word)
             if not isinstance(module, dict) or module.keys() - {"base_model_name"} != _LORA_KEYS:
                 raise ValueError(word)
-    return word
+    return word.lower().replace("-", "_") if flag.folded else word
 
 
 def _size(flag: Flag, word: str) -> int | None:

@@ -120,7 +120,7 @@ def test_a_trial_writes_only_to_a_folder_of_its_own(tmp_path):
     stages = [stage_trial(fleet.site, survey, each.service, 1, fake_fleet.Artifacts(), ()) for each in variants]
     assert [each.difference for each in stages] == [None, "changed flags (--max-num-seqs)"]
     for each in stages:
-        assert pool.is_trial(each.instance.path) and not each.builds
+        assert pool.is_trial(each.instances[1].path) and not each.builds
         assert all("/releases/ocr/trial-" in item["path"] for item in each.files.arguments["contents"])
 
 
