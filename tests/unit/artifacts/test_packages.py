@@ -140,3 +140,12 @@ def test_shipped_locks_fit_glibc_2_31_offline(world, name, arch):
     assert any(wheel.name.startswith("vllm-0.13.0-") for wheel in wheels)
     assert f"musllinux_1_1_{arch}" in sources.installer(platform).name
     assert not world.server.requests
+
+
+def test_a_package_may_come_from_an_index_of_its_own_and_is_pinned_at_the_first_fetch(world):
+    world.publish("a-b", PURE)
+    index = world.mirrors["pypi"]
+    world.mirrors["pypi"] = f"{index}/empty"
+    keys = {"packages": {"a-b": {"version": "1.0", "index": index}}}
+    assert world.deploy(**keys) == {PURE: world.wheel(PURE)}
+    assert world.sha(world.wheel(PURE)) in (world.folder / "fleet.lock").read_text()

@@ -161,17 +161,17 @@ def test_the_values_above_are_those_of_the_container_guides():
 
 @pytest.mark.parametrize("file", ["README.md", "docs/recipes.md"])
 def test_each_shipped_recipe_has_a_row(file):
-    rows = re.findall(r"^\| `([a-z-]+)` \|", (ROOT / file).read_text(), re.MULTILINE)
+    rows = re.findall(r"^\| `([a-z0-9.-]+)` \|", (ROOT / file).read_text(), re.MULTILINE)
     assert set(shipped_recipes()) <= set(rows)
 
 
 def test_adding_a_model_takes_the_one_file_in_the_docs(tmp_path):
     section = (ROOT / "docs/recipes.md").read_text().partition("## Adding a model")[2]
     recipe, site = re.findall(r"```yaml\n(.*?)```", section, re.DOTALL)[:2]
-    (tmp_path / "hunyuan-ocr.yml").write_text(recipe)
+    (tmp_path / "dots-ocr.yml").write_text(recipe)
     fleet = FakeFleet(tmp_path, {"gpu-01": cuda()}).write(**yaml.safe_load(site))
     plan = fleet.deploy()
     assert (plan.findings, len(moves(plan))) == ([], 2)
-    assert {replica.model for replica in fleet.replicas("gpu-01").values()} == {"HunyuanOCR"}
+    assert {replica.model for replica in fleet.replicas("gpu-01").values()} == {"dots-ocr"}
     assert any("--no-enable-prefix-caching" in text for text in fleet.texts.values())
     assert not moves(fleet.plan())
