@@ -58,7 +58,7 @@ class DeployPlanner:
         if not sizing.is_sized(service):
             return service
         if (vlm := self.site.chain(service.name)[-1]).name not in self.cards:
-            self.cards[vlm.name] = [sizing.cards_on(self.site, self.survey, vlm, each) for each in vlm.hosts]
+            self.cards[vlm.name] = [sizing.cards_on(self.survey, vlm, each) for each in vlm.hosts]
         return sizing.sized(self.site, self.survey, service, host, self.cards[vlm.name])
 
     def waived_on(self, host: str, services: Collection[Service]) -> set[str]:

@@ -24,7 +24,7 @@ services:
     recipe: {recipe}
     # Names as ssh knows them. A range is written "atlas-[01:16]".
     hosts: {hosts}
-    # One replica runs on each device: all, or a list such as [0, 1, 2, 3].
+    # The devices to run on: all, or a list such as [0, 1, 2, 3].
     devices: all
     port: {port}
     # Any key of the recipe can be changed here. null removes a flag or a variable.
@@ -50,9 +50,12 @@ _VLM = """    vlm: vlm
   # The model that it calls. Choose the recipe for your hardware.
   vlm:
     recipe: {recipe}
-    hosts: {hosts}
+    hosts: {hosts}{cards}
 
 # Settings for single"""
+_OTHER_CARDS = """
+    # List every card but the one that finds the layout.
+    devices: [1]"""
 
 
 def site_name(file: Path) -> str:
@@ -80,8 +83,12 @@ def write_starter(recipe: str, patterns: list[str]) -> Path:
     )
     if loaded.engine in CALLERS:
         paddle = "paddleocr-vl-1.6-atlas" if loaded.pipeline.defaults else "paddleocr-vl-atlas"
+        paddle = "paddleocr-vl-1.6-cuda" if loaded.accelerator == "cuda" else paddle
         reader = paddle if loaded.engine == "pipeline" else "deepseek-ocr-2-atlas"
-        text = text.replace("\n# Settings for single", _VLM.format(hosts=json.dumps(patterns), recipe=reader), 1)
+        cards = "" if loaded.accelerator == "cpu" else _OTHER_CARDS
+        text = text.replace("devices: all", "devices: [0]") if cards else text
+        vlm = _VLM.format(hosts=json.dumps(patterns), recipe=reader, cards=cards)
+        text = text.replace("\n# Settings for single", vlm, 1)
     try:
         with file.open("x", encoding="utf-8") as stream:
             stream.write(text)

@@ -103,7 +103,10 @@ class Artifacts:
 
     def runtime(self, service, platform):
         versions = {"vllm": "0.13.0"} | {name: each.version for name, each in service.packages.items() if each.version}
-        wheels = [blob(f"{name.replace('-', '_')}-{version}-py3-none-{platform.arch}.whl") for name, version in versions.items()]
+        wheels = [
+            blob(f"{name.replace('-', '_')}-{version}-py3-none-{platform.arch}.whl")
+            for name, version in versions.items()
+        ]
         if service.image:
             image = f"{chosen_image(service, platform.chip).rpartition(':')[0]}@sha256:{sha256(str(platform.chip))}"
             return Runtime(python=platform.python, wheels=[], patches=[], image=image)

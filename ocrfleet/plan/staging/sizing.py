@@ -33,16 +33,15 @@ def is_sized(service: Service) -> bool:
     return (service.engine, service.accelerator, service.devices) == ("pipeline", "cpu", "all")
 
 
-def cards_on(site: Site, survey: Survey, vlm: Service, host: str) -> int | None:
-    """None where neither this run nor the site file can tell."""
-    excluded = site.settings(host).exclude_devices
+def cards_on(survey: Survey, vlm: Service, host: str) -> int | None:
+    """None where neither this run nor the site file can tell. Excluding a sick card must resize nothing."""
     if vlm.devices != "all":
-        return len(set(vlm.devices) - set(excluded))
+        return len(vlm.devices)
     if host not in survey.snapshots or vlm.name not in survey.services:
         return None
     snapshot = survey.snapshots[host]
     hardware = ACCELERATORS[vlm.accelerator].hardware(snapshot.machine, [])
-    return len(set(map(device_of, chosen_devices(vlm, excluded, hardware, list(snapshot.service(vlm.name).replicas)))))
+    return len(set(map(device_of, chosen_devices(vlm, [], hardware, list(snapshot.service(vlm.name).replicas)))))
 
 
 def sized(site: Site, survey: Survey, service: Service, host: str, cards: list[int | None]) -> Service:

@@ -85,4 +85,4 @@ def test_notes_stay_in_the_markdown_but_an_old_release_is_as_it_was(files_of, tm
     fleet.write({"vlm": service("a", "cuda"), "ocr": service("a", "pipeline", vlm="vlm")}).deploy()
     (text,) = (text for name, text in fleet.texts.items() if "/ocr/" in name and name.endswith("/release.json"))
     fields = {name: value for name, value in yaml.safe_load(text).items() if name not in ("format", "filter")}
-    assert {"footnote", "aside_text"} < set(pipeline_config(Release(**fields), "model")["markdown_ignore_labels"])
+    assert {"footnote", "aside_text"} < set(pipeline_config(Release(**fields), "model", None)["markdown_ignore_labels"])

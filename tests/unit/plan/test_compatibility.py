@@ -37,7 +37,7 @@ def test_each_shipped_lock_agrees_with_the_table_and_its_recipe(name):
     recipe = load_recipe(name)
     whole = Service.model_construct(**dict(recipe), name="ocr", recipe=name, hosts=["a"])
     stack = declared_stack(recipe)
-    assert stack or recipe.accelerator == "cpu" or name == "paddleocr-vl-cuda-genai-container"
+    assert stack or recipe.engine in ("pipeline", "documents") or name == "paddleocr-vl-cuda-genai-container"
     for arch in recipe.requires.arch if recipe.lock else ():
         lock = read_lock(recipe.lock, arch)
         assert not stack or str(identify(lock[stack.package].name)[1]) == stack.version
@@ -145,7 +145,9 @@ def test_the_docs_hold_every_row_and_remedies_name_real_recipes():
     text = (Path(__file__).parents[3] / "docs/recipes.md").read_text()
     for stack in ROWS:
         last = [stack.cann] if stack.cann else [stack.cuda, *vars(TOOLKITS[stack.cuda]).values()]
-        cells = [stack.version, *stack.wheels.values(), " to ".join(stack.python), stack.glibc, *last]
+        versions = [version for name, version in stack.wheels.items() if name != "triton-ascend"]
+        assert all(version in text for version in stack.wheels.values())
+        cells = [stack.version, *versions, " to ".join(stack.python), stack.glibc, *last]
         assert f"| {' | '.join(cells)} |" in text
         assert stack.source
     assert all(load_recipe(name).image for name in CONTAINER_RECIPES.values())

@@ -82,4 +82,4 @@ def test_excluding_a_card_leaves_a_pipeline_on_the_same_host_alone(tmp_path):
     fleet = FakeFleet(tmp_path, {"a": atlas()})
     services = {"ocr": service("a"), "pages": service("a", "pipeline", vlm="ocr")}
     fleet.write(services, hosts={"a": {"exclude_devices": [0]}}).deploy()
-    assert (list(fleet.replicas("a")), list(fleet.replicas("a", "pages"))) == ([1], [0])
+    assert (list(fleet.replicas("a")), list(fleet.replicas("a", "pages"))) == ([1], [0, 1, 2, 3])

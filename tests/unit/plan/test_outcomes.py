@@ -132,7 +132,8 @@ def test_direct_replicas_that_are_open_gain_a_key_only_by_choice(tmp_path):
 
 def test_two_pipelines_share_one_hosts_memory(tmp_path):
     fleet = FakeFleet(tmp_path, {"a": atlas(memory_bytes=64 << 30)})
-    pipelines = {name: service("a", "pipeline", vlm="ocr", port=port) for name, port in (("one", 1111), ("two", 2222))}
+    ports = {"one": 1111, "two": 2222}
+    pipelines = {name: service("a", "pipeline", vlm="ocr", port=port, devices=[0]) for name, port in ports.items()}
     fleet.write({"ocr": service("a"), **pipelines}).deploy()
     assert f"MemoryMax={16 << 30}\n" in fleet.texts[f"{fleet.replicas('a', 'one')[0].instance}/unit"]
 

@@ -20,7 +20,7 @@ STRANGER = {"port": 18888, "unit": None, "process": "nginx (pid 7)"}
 NO_HEADERS = {"path": "/opt/python/bin/python3.11", "headers": False}
 MISMATCH = printed("Failed to initialize NVML: Driver/library version mismatch\n", 18)
 
-TESTED_APART = {"golden", "smi", "floor", "hold", "compatibility", "python", "flags", "certificate"}
+TESTED_APART = {"golden", "smi", "floor", "hold", "compatibility", "python", "flags", "certificate", "sharing"}
 
 FAULTS = [
     ("atlas", atlas(arch="riscv64"), "arch", "run", "the processor is riscv64"),

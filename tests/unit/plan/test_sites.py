@@ -125,7 +125,7 @@ def test_a_pipeline_that_is_taken_over_restarts_with_our_key(tmp_path):
     services = {"ocr": service("a"), "pages": service("a", "pipeline", vlm="ocr")}
     fleet.write(services, name="old").deploy()
     model, pages = fleet.write(services, name="new").plan(waive=["site"]).rollouts
-    assert not model.moves and [move.force for move in pages.moves.values()] == [True]
+    assert not model.moves and [move.force for move in pages.moves.values()] == [True] * 4
 
 
 @pytest.mark.parametrize(
