@@ -4,7 +4,7 @@ import math
 import statistics
 from collections.abc import Sequence
 
-from ocrfleet.bench.results import ReplicaSeries, Series, TrialSeries
+from ocrfleet.bench.results import ExperimentSeries, ReplicaSeries, Series
 from ocrfleet.site.model import Service, Site
 
 # A difference counts when it is past this share and past so many standard errors.
@@ -40,28 +40,32 @@ def fault_share(series: Series) -> float:
     return series.count("loops", "cut_off") / max(series.count("requests"), 1)
 
 
-def rejection(trial: TrialSeries, present: TrialSeries) -> str | None:
-    if trial.error:
-        return trial.error
-    if trial.count("errors"):
-        return f"{trial.count('errors')} requests failed: {next(s.first_error for s in trial.steps if s.errors)}"
-    if not trial.pages_per_second:
+def rejection(experiment: ExperimentSeries, present: ExperimentSeries) -> str | None:
+    if experiment.error:
+        return experiment.error
+    if experiment.count("errors"):
+        return (
+            f"{experiment.count('errors')} requests failed: {next(s.first_error for s in experiment.steps if s.errors)}"
+        )
+    if not experiment.pages_per_second:
         return "it read no page to its end"
-    if fault_share(trial) > fault_share(present) + FAULT_MARGIN:
-        return f"{fault_share(trial):.0%} of its answers loop or are cut off, against {fault_share(present):.0%} now"
+    if fault_share(experiment) > fault_share(present) + FAULT_MARGIN:
+        return (
+            f"{fault_share(experiment):.0%} of its answers loop or are cut off, against {fault_share(present):.0%} now"
+        )
     return None
 
 
-def pick_best(trials: Sequence[TrialSeries]) -> TrialSeries | None:
+def pick_best(experiments: Sequence[ExperimentSeries]) -> ExperimentSeries | None:
     """The first is the present setting. Of those that beat it, the fastest."""
-    present = trials[0]
-    for each in trials:
+    present = experiments[0]
+    for each in experiments:
         each.rejected = rejection(each, present)
         if each.pages_per_second and present.pages_per_second:
             each.relative = round(each.pages_per_second / present.pages_per_second, 3)
     better = [
         each
-        for each in trials[1:]
+        for each in experiments[1:]
         if not each.rejected
         and each.relative
         and beats(each.pages_per_second, present.pages_per_second, (noise(each), noise(present)), GAIN_MARGIN)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ocrfleet.bench import plots, summary
 from ocrfleet.bench.plots import Curve, Plot
-from ocrfleet.bench.results import BenchResult, ReplicaSeries, Series, ServiceResult, TrialSeries
+from ocrfleet.bench.results import BenchResult, ExperimentSeries, ReplicaSeries, Series, ServiceResult
 from ocrfleet.console.progress import say
 from ocrfleet.errors import FleetError, InputError
 from ocrfleet.onhost import files
@@ -32,7 +32,7 @@ def destinations(output: Path | None) -> list[Path]:
     return paths
 
 
-def rows(result: ServiceResult) -> Sequence[ReplicaSeries | TrialSeries]:
+def rows(result: ServiceResult) -> Sequence[ReplicaSeries | ExperimentSeries]:
     """Settings as they were tried, or replicas from the slowest."""
     return result.trials.settings if result.trials else sorted(result.replicas, key=RATE)
 

@@ -77,7 +77,7 @@ class FleetSeries(Series):
     replicas: int = 0
 
 
-class TrialSeries(Series):
+class ExperimentSeries(Series):
     # The site file's keys that differ from the present ones.
     settings: Settings
     present: bool = False
@@ -87,11 +87,11 @@ class TrialSeries(Series):
     best: bool = False
 
 
-class Trials(BaseModel):
+class Experiments(BaseModel):
     host: str
     device: int
     hardware: str
-    settings: list[TrialSeries] = []
+    settings: list[ExperimentSeries] = []
     restored: bool = False
     # YAML for the site file, if a setting beats the present one.
     site_file: str | None = None
@@ -102,7 +102,8 @@ class ServiceResult(BaseModel):
     model: str
     replicas: list[ReplicaSeries] = []
     fleet: FleetSeries | None = None
-    trials: Trials | None = None
+    # The name is that of the stored format.
+    trials: Experiments | None = None
     notes: list[str] = []
 
     @property

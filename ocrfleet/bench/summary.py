@@ -1,6 +1,6 @@
 """A result in words and rows, for the terminal and the report alike."""
 
-from ocrfleet.bench.results import Series, ServiceResult, Step, Trials
+from ocrfleet.bench.results import Experiments, Series, ServiceResult, Step
 from ocrfleet.console.printable import blanked
 
 HEADERS = ["CONCURRENCY", "PAGES/S", "P50", "P90", "P99", "ERRORS", "LOOPS", "CUT OFF"]
@@ -27,18 +27,20 @@ def at_peak(series: Series) -> str:
     return f"{figure(series.pages_per_second)} pages/s at concurrency {series.peak.concurrency}"
 
 
-def trial_findings(trials: Trials) -> list[str]:
+def experiment_findings(experiments: Experiments) -> list[str]:
     lines = []
-    if best := next((each for each in trials.settings if each.best), None):
+    if best := next((each for each in experiments.settings if each.best), None):
         lines.append(f"Best: {best.name}, with {at_peak(best)}. That is {best.relative:.2f} times the present rate.")
-    elif len(trials.settings) > 1:
+    elif len(experiments.settings) > 1:
         lines.append("No setting that passed beats the present one by more than noise.")
-    lines += [f"Rejected: {each.name}: {each.rejected}" for each in trials.settings if each.rejected]
-    return lines + ([f"{trials.host} device {trials.device} is as it was before."] if trials.restored else [])
+    lines += [f"Rejected: {each.name}: {each.rejected}" for each in experiments.settings if each.rejected]
+    return lines + (
+        [f"{experiments.host} device {experiments.device} is as it was before."] if experiments.restored else []
+    )
 
 
 def findings(result: ServiceResult) -> list[str]:
-    lines = trial_findings(result.trials) if result.trials else []
+    lines = experiment_findings(result.trials) if result.trials else []
     total, fleet = sum(each.pages_per_second for each in result.replicas), result.fleet
     if fleet and fleet.pages_per_second:
         lines.append(

@@ -62,8 +62,8 @@ def bench(
     sweep, files = Sweep(levels_of(concurrency), seconds), report.destinations(output)
     chosen = choose_pages(paths or [], pages)
     if tries:
+        from ocrfleet.bench.experiments import Experiment
         from ocrfleet.bench.settings import variants_of
-        from ocrfleet.bench.trials import Trial
         from ocrfleet.cli import engine
         from ocrfleet.rollout.deploying import open_sources
         from ocrfleet.sitefile.flags.check import check_tried
@@ -74,8 +74,8 @@ def bench(
         variants, sources = variants_of(site, name, tries), open_sources(site, False, bundle)
         for variant in variants if "flags" not in waived else ():
             check_tried(variant.service)
-        trial = Trial(engine.connect(site, site.members[name]), site, name, sources)
-        result = trial.run(variants, hosts, device or [], waived, chosen, sweep, ask)
+        experiment = Experiment(engine.connect(site, site.members[name]), site, name, sources)
+        result = experiment.run(variants, hosts, device or [], waived, chosen, sweep, ask)
     else:
         from ocrfleet.bench.fleet import measure_fleet
 

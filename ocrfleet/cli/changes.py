@@ -1,4 +1,4 @@
-"""plan, deploy, rollback and remove."""
+"""The commands that plan a change and carry it out."""
 
 import sys
 from collections.abc import Sequence
@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 WaiveOption = Annotated[list[str] | None, typer.Option(metavar="CHECK", help="Waive a check for this run.")]
 RepinOption = Annotated[bool, typer.Option("--repin", help="Accept files that differ from their pins in fleet.lock.")]
 DeepOption = Annotated[bool, typer.Option("--deep", help="Compare the hash of every file on the hosts.")]
+TrialOption = Annotated[
+    str | None, typer.Option(metavar="N|N%", help="Move only so many replicas to the new release, and hold there.")
+]
 
 
 def use_gevent() -> None:
@@ -43,18 +46,21 @@ def planned(
     repin: bool,
     deep: bool,
     bundle: Path | None,
+    trial: str | None = None,
+    promote: bool = False,
 ) -> "Run":
     collect_seldom()
     use_gevent()
     from ocrfleet.cli import engine
+    from ocrfleet.plan.trials.rules import Intent
     from ocrfleet.rollout.deploying import deploy_run, open_sources
     from ocrfleet.sitefile import load_site
 
-    waived = checked_waivers(waive or ())
+    waived, intent = checked_waivers(waive or ()), Intent.of(trial, promote)
     site = load_site(check_flags="flags" not in waived)
     services = site.with_upstreams(chosen_services(site, service))
     hosts, sources = chosen_hosts(site, services, limit), open_sources(site, repin, bundle)
-    return deploy_run(engine.connect(site, hosts), site, services, waived, sources, deep)
+    return deploy_run(engine.connect(site, hosts), site, services, waived, sources, deep, intent)
 
 
 def plan(
@@ -64,11 +70,12 @@ def plan(
     repin: RepinOption = False,
     deep: DeepOption = False,
     bundle: BundleOption = None,
+    trial: TrialOption = None,
     check: Annotated[bool, typer.Option("--check", help="Exit 3 if a deploy would change something.")] = False,
     json: JsonOption = False,
 ) -> None:
     """Run preflight and show what a deploy would do. Changes nothing."""
-    result = planned(limit, service, waive, repin, deep, bundle).plan
+    result = planned(limit, service, waive, repin, deep, bundle, trial).plan
     from ocrfleet.plan.describe import as_json, as_text
 
     if json:
@@ -88,11 +95,26 @@ def deploy(
     repin: RepinOption = False,
     deep: DeepOption = False,
     bundle: BundleOption = None,
+    trial: TrialOption = None,
     yes: YesOption = False,
     json: JsonOption = False,
 ) -> None:
     """Bring the hosts to what the site file says, without losing a request."""
-    run = planned(limit, service, waive, repin, deep, bundle)
+    run = planned(limit, service, waive, repin, deep, bundle, trial)
+    from ocrfleet.cli import deploy_file, engine
+
+    engine.carry_out(run, yes, json, deploy_file.own_file(run.fleet.file))
+
+
+def promote(
+    service: ServiceOption = None,
+    waive: WaiveOption = None,
+    bundle: BundleOption = None,
+    yes: YesOption = False,
+    json: JsonOption = False,
+) -> None:
+    """Finish a trial: move all other replicas to its release."""
+    run = planned(None, service, waive, False, False, bundle, promote=True)
     from ocrfleet.cli import deploy_file, engine
 
     engine.carry_out(run, yes, json, deploy_file.own_file(run.fleet.file))
@@ -105,7 +127,7 @@ def rollback(
     yes: YesOption = False,
     json: JsonOption = False,
 ) -> None:
-    """Go back to the previous release, and put a hold on the one that is left."""
+    """End a trial, or go back to the previous release. Deploys then refuse the release that was left."""
     use_gevent()
     from ocrfleet.cli import engine
     from ocrfleet.hardware.vendors import ACCELERATORS

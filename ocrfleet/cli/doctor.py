@@ -17,6 +17,7 @@ from ocrfleet.cli.selection import (
     chosen_hosts,
     chosen_services,
 )
+from ocrfleet.console.grouping import grouped
 from ocrfleet.console.printable import blanked
 from ocrfleet.errors import FleetError
 
@@ -68,14 +69,17 @@ def doctor(
     if json:
         print_json({"findings": [asdict(each) for each in findings], "notes": notes})
     else:
+        texts = []
         for each in findings:
             device = None if each.device is None else f"device {each.device}"
             lines = [f"{' '.join(filter(None, [each.host, each.service, device]))}: {each.cause}"]
             if each.evidence and each.evidence not in each.cause:
                 lines.append(f"  Evidence: {each.evidence}")
             # Causes quote logs, which hold what clients sent.
-            print(*map(blanked, "\n".join(lines).split("\n")), f"  Remedy: {each.remedy}", sep="\n")
+            shown = [*map(blanked, "\n".join(lines).split("\n")), f"  Remedy: {each.remedy}"]
+            texts.append((each.host, "\n".join(shown)))
         print(
+            *grouped(texts),
             *(f"Note: {each}" for each in notes),
             f"{len(findings)} found." if findings else "Nothing is wrong.",
             sep="\n",

@@ -11,6 +11,7 @@ from pyinfra.api.exceptions import PyinfraError
 
 from ocrfleet.cli import deploy_file
 from ocrfleet.cli.output import confirm, print_json
+from ocrfleet.console.grouping import grouped
 from ocrfleet.console.progress import say
 from ocrfleet.errors import FleetError
 from ocrfleet.inventory import group_name, member
@@ -47,7 +48,7 @@ def connect(fleet: Fleet, hosts: Sequence[str]) -> State:
     except PyinfraError as error:
         errors = {host.name: host.connector_data.get(CONNECT_ERROR, error) for host in inventory}
         passwords.stop_if_at_fault(errors.values(), any_answered=False)
-        reasons = [f"{name}: {reason}" for name, reason in errors.items()]
+        reasons = grouped((name, f"{name}: {reason}") for name, reason in errors.items())
         raise FleetError("\n".join([*reasons, "No host could be reached. Nothing was changed."])) from None
     return state
 

@@ -3,8 +3,10 @@
 import io
 import sys
 from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from ocrfleet.cli import (
     bench,
@@ -17,6 +19,7 @@ from ocrfleet.cli import (
     lab,
     lock,
     logs,
+    maintain,
     ocr,
     operate,
     prometheus,
@@ -26,10 +29,35 @@ from ocrfleet.cli import (
     usage,
     verify,
 )
+from ocrfleet.cli.next_steps import next_step
 from ocrfleet.errors import FleetError
+from ocrfleet.sitefile.fleet import site_file
+
+# By job, in the order of `--help`.
+JOBS = {
+    "Set up": ["init", "recipes", "validate", "schema", "inspect", "lock", "bundle"],
+    "Change the fleet": ["plan", "deploy", "promote", "rollback", "remove"],
+    "Read documents": ["ocr", "bench", "key", "usage"],
+    "Look": ["status", "releases", "logs", "history", "prometheus"],
+    "Find faults": ["doctor", "verify", "diagnose"],
+    "Maintain": ["drain", "undrain", "restart", "exec", "reboot"],
+    "Try without hardware": ["lab"],
+}
+
+
+class ByJob(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for job, names in JOBS.items():
+            with formatter.section(job):
+                summaries = [(self.commands[name].help or "").partition(". ")[0].rstrip(".") for name in names]
+                formatter.write_dl([(name.ljust(width), text) for name, text in zip(names, summaries, strict=True)])
+
 
 app = typer.Typer(
-    help="Serve OCR models with vLLM on bare-metal Ascend and NVIDIA hosts.",
+    cls=ByJob,
+    help="Serve OCR models with vLLM on bare-metal Ascend and NVIDIA hosts.\n\n"
+    "The site file is ./fleet.yml, or the file that OCRFLEET_FILE names.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -37,23 +65,43 @@ app = typer.Typer(
 )
 
 
+def show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"ocrfleet {version('ocrfleet')}")
+        raise typer.Exit
+
+
 @app.callback()
-def commands() -> None:
-    """The site file is ./fleet.yml, or the file that OCRFLEET_FILE names."""
+def commands(
+    version: Annotated[
+        bool, typer.Option("--version", callback=show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 COMMANDS: list[Callable[..., None]] = [
     *(site.init, site.recipes, site.validate, site.schema, lock.lock, bundle.bundle, inspect.inspect),
-    *(changes.plan, changes.deploy, changes.rollback, changes.remove, status.status, releases.releases),
-    *(changes.restart, operate.drain, operate.undrain, logs.logs, logs.history),
+    *(changes.plan, changes.deploy, changes.promote, changes.rollback, changes.remove),
+    *(status.status, releases.releases, logs.logs, logs.history),
+    *(changes.restart, operate.drain, operate.undrain, maintain.reboot),
     *(verify.verify, doctor.doctor, diagnose.diagnose, prometheus.prometheus, usage.usage),
     *(ocr.ocr, bench.bench),
 ]
 for command in COMMANDS:
     app.command()(command)
-app.command("exec")(operate.execute)
+app.command("exec")(maintain.execute)
 app.add_typer(keys.app, name="key")
 app.add_typer(lab.app, name="lab")
+
+
+def end_with_next_step(error: FleetError | None) -> None:
+    names = [name for job in JOBS.values() for name in job]
+    if step := next_step(sys.argv[1:], names, error, site_file().name):
+        sys.stdout.flush()
+        print(f"Next: {step}", file=sys.stderr)
 
 
 def main() -> None:
@@ -63,4 +111,9 @@ def main() -> None:
         app()
     except FleetError as error:
         print(error, file=sys.stderr)
+        end_with_next_step(error)
         sys.exit(error.exit_code)
+    except SystemExit as end:
+        if end.code == 1:
+            end_with_next_step(None)
+        raise

@@ -1,18 +1,15 @@
-"""drain, undrain and exec."""
+"""drain and undrain."""
 
-import shlex
 import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ocrfleet.cli.output import JsonOption, YesOption, confirm, end_with, print_json
+from ocrfleet.cli.output import YesOption, confirm, end_with
 from ocrfleet.cli.selection import (
     DeviceOption,
-    LimitOption,
     ServiceOption,
-    TimeoutOption,
     chosen_hosts,
     chosen_services,
 )
@@ -105,34 +102,3 @@ def undrain(
 ) -> None:
     """Gate drained or quarantined replicas, and let them back in."""
     change_pool("undrain", cards(hosts, device, service), service, yes)
-
-
-def execute(
-    command: Annotated[
-        list[str], typer.Argument(help="After --. One word is a shell line; several are its arguments.")
-    ],
-    limit: LimitOption = None,
-    service: ServiceOption = None,
-    timeout: TimeoutOption = 60,
-    yes: YesOption = False,
-    json: JsonOption = False,
-) -> None:
-    """Run a command as root on all hosts at once. Exits 1 if it fails on any."""
-    from ocrfleet.sitefile import load_fleet
-    from ocrfleet.ssh import remote
-
-    fleet = load_fleet()
-    hosts = chosen_hosts(fleet, chosen_services(fleet, service), limit, gateways=not service)
-    line = command[0] if len(command) == 1 else shlex.join(command)
-    if not yes and sys.stdin.isatty():
-        print(f"Run on {', '.join(hosts)}: {line}", file=sys.stderr)
-        confirm()
-    results, errors = remote.on_hosts(hosts, lambda host: remote.shell(fleet, host, line, timeout), timeout + 3)
-    outcomes = {host: results.get(host) or (None, errors[host]) for host in hosts}
-    if json:
-        print_json({"hosts": [{"host": host, "exit": code, "output": text} for host, (code, text) in outcomes.items()]})
-    else:
-        for host, (code, text) in outcomes.items():
-            for row in [*text.splitlines(), *([f"exit {code}"] if code else [])]:
-                print(f"{host} | {row}")
-    sys.exit(1 if any(code != 0 for code, _ in outcomes.values()) else 0)

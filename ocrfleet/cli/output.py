@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ocrfleet.console.grouping import grouped
 from ocrfleet.console.printable import blanked
 from ocrfleet.errors import FleetError, InputError
 
@@ -37,8 +38,8 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 
 def print_errors(errors: Mapping[str, str]) -> None:
-    for host, error in errors.items():
-        print(f"{host}: {error}", file=sys.stderr)
+    for line in grouped((host, f"{host}: {error}") for host, error in errors.items()):
+        print(line, file=sys.stderr)
 
 
 def end_with(errors: Mapping[str, str]) -> NoReturn:

@@ -17,8 +17,8 @@ def prometheus(
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write into.")],
     timeout: TimeoutOption = 15,
 ) -> None:
-    """Write scrape targets, alert rules, and a prometheus.yml that uses both. Run it again when hosts change."""
-    from ocrfleet.plan.render import render
+    """Write Prometheus's targets and alert rules, and a Grafana dashboard. Run it again when hosts change."""
+    from ocrfleet.plan.render import render, shipped
     from ocrfleet.rollout.key_file import key_path
     from ocrfleet.sitefile import load_site
     from ocrfleet.ssh.addresses import address
@@ -44,6 +44,7 @@ def prometheus(
     contents = {
         "ocrfleet-targets.json": json.dumps(list(targets(found, partial(address, site))), indent=2) + "\n",
         "ocrfleet-alerts.yml": render("alerts.yml", stale_seconds=site.heal.interval and site.heal.interval + 3600),
+        "ocrfleet-dashboard.json": shipped("templates/dashboard.json").read_text("utf-8"),
     }
     if (output / "prometheus.yml").exists():
         print(f"Kept {output / 'prometheus.yml'}. It needs:\n{yaml.safe_dump(config)}", file=sys.stderr)

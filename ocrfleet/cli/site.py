@@ -2,12 +2,14 @@
 
 import shlex
 import sys
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 import yaml
 
 from ocrfleet.cli.output import JsonOption, print_json, print_table
+from ocrfleet.errors import InputError
 from ocrfleet.release.engines import CommandLine, command
 from ocrfleet.release.model import DocumentsServer, Launchable, Upstream
 from ocrfleet.site.argv import serve_env, serve_flags
@@ -18,11 +20,16 @@ from ocrfleet.sitefile.starter import write_starter
 from ocrfleet.text import without_credentials
 
 _MODEL_DIR = "MODEL_DIR"
+_USUAL_RECIPE = "paddleocr-vl-1.6-atlas"
 
 
 def init(
-    recipe: Annotated[str, typer.Option(help="A shipped recipe, or a path.")] = "paddleocr-vl-1.6-atlas",
+    recipe: Annotated[str | None, typer.Option(help=f"A shipped recipe, or a path. Default: {_USUAL_RECIPE}.")] = None,
     hosts: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Names, or ranges like n-[01:16].")] = None,
+    origin: Annotated[
+        str | None, typer.Option("--from", metavar="[USER@]HOST", help="Match the server that runs there now.")
+    ] = None,
+    ssh_config: Annotated[Path | None, typer.Option(metavar="FILE", help="With --from: not ~/.ssh/config.")] = None,
     # So that `--hosts a b c` works as it reads.
     more: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="HOST")] = None,
 ) -> None:
@@ -30,10 +37,17 @@ def init(
     from ocrfleet.cli.project import write_project
 
     patterns = " ".join([*(hosts or []), *(more or [])]).replace(",", " ").split()
-    file = write_starter(recipe, patterns or ["host-1.example"])
+    if (origin and patterns) or (ssh_config and not origin):
+        raise InputError("--from takes the place of --hosts, and --ssh-config goes with --from.")
+    if origin:
+        from ocrfleet.cli.takeover import write_from
+
+        file = write_from(origin, ssh_config, recipe)
+    else:
+        file = write_starter(recipe or _USUAL_RECIPE, patterns or ["host-1.example"])
     if others := write_project(file):
         print(f"Wrote {', '.join(others)}.")
-    print(f"Wrote {file}. {'Check' if patterns else 'Put your hosts in'} it, then run `ocrfleet plan`.")
+    print(f"Wrote {file}. {'Check' if patterns or origin else 'Put your hosts in'} it, then run `ocrfleet plan`.")
 
 
 def recipes(

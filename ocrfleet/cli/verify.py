@@ -10,6 +10,7 @@ import typer
 
 from ocrfleet.cli.output import JsonOption, print_json
 from ocrfleet.cli.selection import BundleOption, LimitOption, ServiceOption, chosen_hosts, chosen_services
+from ocrfleet.console.grouping import grouped
 from ocrfleet.errors import InputError
 
 JunitOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a JUnit report.")]
@@ -44,12 +45,9 @@ def verify(
         skips = Counter((result.check, result.message) for result in results if result.outcome == "skipped")
         for (check, reason), count in skips.items():
             print(f"skipped {check} ({count}): {reason}")
-        for result in results:
-            if result.outcome == "failed":
-                print(f"FAILED {result.line}")
+        for line in grouped((each.host, f"FAILED {each.line}") for each in results if each.outcome == "failed"):
+            print(line)
         where = hosts[0] if len(hosts) == 1 else f"{len(hosts)} hosts"
         print(f"{counts['passed']} passed, {counts['failed']} failed, {counts['skipped']} skipped on {where}.")
-        if counts["failed"]:
-            print("ocrfleet doctor looks for causes, and ocrfleet plan shows what a deploy would repair.")
     if counts["failed"]:
         sys.exit(1)

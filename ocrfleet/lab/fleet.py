@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ocrfleet.errors import FleetError, InputError
+from ocrfleet.lab import network
 from ocrfleet.lab.machine import ENVIRONMENT, Machine
 from ocrfleet.lab.system import STATE
 
@@ -80,6 +81,7 @@ class Lab:
     def stop(self, host: str, *, hard: bool = False) -> None:
         """Shut the host down or, if `hard`, kill all its processes at once."""
         self._machine(host).halt(hard)
+        network.drop_added_addresses(host, self.hosts[host])
 
     def start(self, host: str) -> None:
         """Boot the host on the disk that it had, and return once sshd listens."""

@@ -24,7 +24,7 @@ ALSO_INSTALLED = {11: ["usrmerge"]}
 # Left for the deploy to install.
 OFFERED = [
     *("haproxy", "libjemalloc2", "libnuma-dev", "pciutils", "podman", "crun", "libgl1", "libglib2.0-0"),
-    *("python3-pip", "docker.io"),
+    *("python3-pip", "docker.io", "keepalived"),
     # For the lab itself, which unpacks it.
     "docker-registry",
 ]

@@ -19,6 +19,8 @@ ENVIRONMENT = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:
 PATIENCE = 180
 # systemd-nspawn gives a host no kernel keyring, no cgroup controllers and a read-only /proc/sys.
 PODMAN = '[containers]\nkeyring = false\ncgroups = "disabled"\ndefault_sysctls = []\n'
+# With --keep-unit, nspawn ends with this status when its host reboots, and leaves the new start to its caller.
+AGAIN_ON_REBOOT = 'while "$@"; [ $? = 133 ]; do :; done'
 
 
 def answers_ssh(address: str, seconds: float) -> bool:
@@ -56,6 +58,7 @@ class Machine:
         if self._supervisors():
             return
         argv = [
+            *("sh", "-c", AGAIN_ON_REBOOT, "sh"),
             *cgroups.enter(self.name),
             *("systemd-nspawn", "--boot", f"--directory={self.root}", f"--machine={NAME}-{self.name}"),
             *(f"--hostname={self.name}", f"--network-namespace-path={network.namespace(self.name)}"),

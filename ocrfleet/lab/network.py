@@ -37,6 +37,14 @@ def namespace(host: str) -> Path:
     return NAMESPACES / f"{NAME}-{host}"
 
 
+def drop_added_addresses(host: str, own: str) -> None:
+    """A real host loses them with its kernel, but a lab host's network outlives it."""
+    inside = ("ip", "-netns", namespace(host).name)
+    for link in json.loads(run(*inside, "-4", "-json", "address", "show", "scope", "global")):
+        for each in (each for each in link["addr_info"] if each.get("prefixlen") == 32 and each["local"] != own):
+            run(*inside, "address", "del", f"{each['local']}/32", "dev", link["ifname"])
+
+
 def create(controller: str, addresses: dict[str, str]) -> None:
     _ip(
         None,

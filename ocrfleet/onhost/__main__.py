@@ -10,8 +10,8 @@ from .errors import HostError
 
 # Units on hosts name a module without its folder, and their text is part of a release.
 FOLDERS = {
-    **dict.fromkeys(("hooks", "proxy", "switch", "usage", "watch"), "serve."),
-    **dict.fromkeys(("heal", "trial"), "quality."),
+    **dict.fromkeys(("floating", "hooks", "maintenance", "proxy", "switch", "usage", "watch"), "serve."),
+    **dict.fromkeys(("heal", "experiment"), "quality."),
     **dict.fromkeys(("images", "source"), "build."),
     "sharing": "transfer.",
 }

@@ -19,6 +19,7 @@ UNITS = Path("/etc/systemd/system")
 
 HOST_FILE = STATE / "host.json"
 FIREWALL_FILE = STATE / "firewall.json"
+MAINTENANCE_FILE = STATE / "maintenance.json"
 AUDIT_LOG = STATE / "audit.log"
 SERVICES = STATE / "services"
 SET_ASIDE = STATE / "set-aside"

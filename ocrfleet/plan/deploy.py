@@ -16,9 +16,11 @@ from ocrfleet.plan.staging.flags import flags_call
 from ocrfleet.plan.staging.instances import Setting
 from ocrfleet.plan.staging.pipelines import upstream_of
 from ocrfleet.plan.staging.runtimes import image_call, plan_venv
-from ocrfleet.plan.traffic import firewall
+from ocrfleet.plan.traffic import firewall, floating
 from ocrfleet.plan.traffic.order import Traffic
 from ocrfleet.plan.traffic.proxies import Certificate
+from ocrfleet.plan.trials import planning as trials
+from ocrfleet.plan.trials.rules import PLAIN, Intent, check_promotion, describe
 from ocrfleet.plan.waves.moves import HostGoal, plan_rollout, service_ledger, stage_target
 from ocrfleet.release import secrets
 from ocrfleet.release.model import Release, documents_of, release_for
@@ -27,11 +29,19 @@ from ocrfleet.site.model import Service, Site
 from ocrfleet.state.keys import KeySet
 from ocrfleet.state.ledger import Ledger
 from ocrfleet.state.snapshot import Snapshot
+from ocrfleet.state.trials import open_trial
 
 
 class DeployPlanner:
-    def __init__(self, site: Site, survey: Survey, waived: Collection[str], tls: Certificate) -> None:
-        self.site, self.survey, self.tls = site, survey, tls
+    def __init__(
+        self,
+        site: Site,
+        survey: Survey,
+        waived: Collection[str],
+        tls: Certificate,
+        intent: Intent = PLAIN,
+    ) -> None:
+        self.site, self.survey, self.tls, self.intent = site, survey, tls, intent
         self.waived = set(waived)
         self.plan = upkeep.start_plan(survey)
         self.fits: list[Fit] = []
@@ -75,6 +85,9 @@ class DeployPlanner:
             fits = [examine(self.site, each, host, snapshot, self.waived_on(host, [each])) for each in services]
             installs_cann = any(cann.is_to_install(self.site, fit) for fit in fits)
             missing = host_checks.missing_packages(services, snapshot, proxy, installs_cann, waived)
+            floats = self.site.gateway_address and host in self.site.gateways
+            if floats and not machine.tools.get("keepalived") and "os-packages" not in waived:
+                missing.append("keepalived")
             problems = [*host_checks.check_system(self.site.root, snapshot)]
             problems += cann.check_owners(self.site, machine) if installs_cann else []
             problems += host_checks.check_packages(missing, machine, proxy)
@@ -82,6 +95,7 @@ class DeployPlanner:
             if host in self.site.gateways:
                 ports = [each.port_on_gateways for each in self.site.services.values() if each.expose == "front"]
                 problems += host_checks.check_ports(ports, machine, (proxy_unit(GATEWAY),))
+                problems += floating.check_gateway(self.site, self.survey, host)
             self.plan.report(host, host_checks.unwaived(problems, waived))
             if missing and self.site.os_package_files:
                 self.lacking[host] = missing
@@ -98,6 +112,9 @@ class DeployPlanner:
         """The changes. This may download what is not pinned yet, to learn its hash."""
         for name in self.survey.services:
             self.plan_service(self.site.services[name], artifacts)
+        if self.intent.size and not self.plan.blocked and not any(each.trial for each in self.ledgers.values()):
+            problem = Problem("trial", "run", "it asks for no new release to try", "Change it, or run ocrfleet deploy")
+            self.plan.report(self.site.file.name, [problem])
         traffic = Traffic(
             self.site, self.survey, self.plan, self.tls, self.fits, self.waiting, self.ledgers, self.served
         )
@@ -141,11 +158,24 @@ class DeployPlanner:
 
     def plan_service(self, service: Service, artifacts: Artifacts) -> None:
         fits = [fit for fit in self.fits if fit.service.name == service.name]
-        targets = {fit.host: self.plan_host(fit, artifacts) for fit in fits if fit.usable}
-        waived = {*self.waived, *service.waive}
         ledger = service_ledger(service.name, service.hosts, self.survey)
-        if not departures.plan_departures(self.plan, self.site, self.survey, service, fits, ledger, self.machines):
-            self.waiting.add(service.name)
+        trial = open_trial(service.name, service.hosts, self.survey.snapshots)
+        if self.intent.size and (trial or trials.has_new_release(self, fits, ledger, artifacts)):
+            trials.open_or_widen(self, service, fits, ledger, trial, self.intent.size, artifacts)
+        elif trial and not self.intent.promote:
+            trials.hold(self, service, fits, {}, ledger)
+            self.plan.notes.append(
+                f"{describe(service.name, trial)}. This run leaves it as it is. "
+                "Finish it with ocrfleet promote, or end it with ocrfleet rollback"
+            )
+        else:
+            targets = {fit.host: self.plan_host(fit, artifacts) for fit in fits if fit.usable}
+            self.plan.report(service.name, check_promotion(trial, targets) if trial else (), service.name)
+            self.check_releases(service, targets, ledger)
+            self.plan_whole(service, fits, targets, ledger)
+
+    def check_releases(self, service: Service, targets: dict[str, HostGoal], ledger: Ledger) -> None:
+        waived = {*self.waived, *service.waive}
         releases = {target.setting.release.id for target in targets.values()}
         if "hold" not in waived and (held := releases & set(ledger.held)):
             problem = f"the site file still asks for the release {min(held)}, which was rolled back"
@@ -158,6 +188,11 @@ class DeployPlanner:
             }
             stale = [each for wanted in kept for each in staleness.check_stale(wanted, kept[wanted], ledger, checkout)]
             self.plan.report(service.name, stale[:1], service.name)
+
+    def plan_whole(self, service: Service, fits: list[Fit], targets: dict[str, HostGoal], ledger: Ledger) -> None:
+        if not departures.plan_departures(self.plan, self.site, self.survey, service, fits, ledger, self.machines):
+            self.waiting.add(service.name)
+        waived, releases = {*self.waived, *service.waive}, {target.setting.release.id for target in targets.values()}
         self.plan.report(service.name, check_open_replicas(service, fits), service.name)
         if not service.api_key and targets:
             self.plan.notes.append(f"{service.name} has api_key: false, so whoever reaches its port may use it")
@@ -192,7 +227,7 @@ class DeployPlanner:
         devices = self.sized(service, host).devices
         return (1 if devices == "all" else len(devices)) * service.replicas_per_device
 
-    def plan_host(self, fit: Fit, artifacts: Artifacts) -> HostGoal:
+    def plan_host(self, fit: Fit, artifacts: Artifacts, only: list[int] | None = None) -> HostGoal:
         service, snapshot, root = fit.service.on(fit.snapshot.machine.arch), fit.snapshot, self.site.root
         runtime, weights = artifacts.runtime(service, fit.platform), artifacts.weights(service)
         engine = engine_for(service, snapshot)
@@ -229,10 +264,11 @@ class DeployPlanner:
             plan_venv(self.plan, setting, runtime, artifacts, fit)
         staged = release.id in snapshot.service(service.name).releases
         if engine and not staged and "container" not in self.waived_on(fit.host, [service]):
-            self.plan.add(fit.host, Phase.IMAGE, containers.trial_call(engine, setting.runtime, fit))
+            self.plan.add(fit.host, Phase.IMAGE, containers.try_out_call(engine, setting.runtime, fit))
         if setting.weights not in snapshot.trees:
             self.plan.add(fit.host, Phase.WEIGHTS, weights_call(setting, weights))
-        target = stage_target(self.plan, fit.host, setting, fit.chosen, fit.usable, self.site.rollout.drain_timeout)
+        usable = fit.usable if only is None else only
+        target = stage_target(self.plan, fit.host, setting, fit.chosen, usable, self.site.rollout.drain_timeout)
         if call := flags_call(service, setting, target.instances, self.waived_on(fit.host, [service])):
             self.plan.add(fit.host, Phase.RELEASE, call)
         return target

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from ocrfleet.console.grouping import grouped, ranged
 from ocrfleet.onhost.layout import release_of
 from ocrfleet.plan.model import Call, Phase, Plan, Rollout
 
@@ -25,7 +26,7 @@ def step_lines(plan: Plan) -> Iterator[str]:
     for host, summaries in by_host.items():
         alike.setdefault(tuple(summaries), []).append(host)
     for shared, hosts in alike.items():
-        yield f"{', '.join(hosts)}:"
+        yield f"{ranged(hosts)}:"
         yield from shared
 
 
@@ -42,10 +43,10 @@ def wave_lines(rollout: Rollout) -> Iterator[str]:
 
 
 def as_text(plan: Plan) -> str:
-    lines = [f"[{REACH[finding.scope]}] {finding}" for finding in plan.findings]
+    lines = grouped((finding.host, f"[{REACH[finding.scope]}] {finding}") for finding in plan.findings)
     if plan.blocked:
-        return "\n".join([*dict.fromkeys(lines), "Preflight failed. Nothing was changed."])
-    lines += [f"Not served: {fault}" for fault in plan.faults]
+        return "\n".join([*lines, "Preflight failed. Nothing was changed."])
+    lines += grouped((fault.host, f"Not served: {fault}") for fault in plan.faults)
     lines += [f"Downtime: {text}." for text in plan.downtime]
     lines += step_lines(plan)
     lines += [line for rollout in plan.rollouts for line in wave_lines(rollout)]

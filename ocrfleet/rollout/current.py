@@ -11,6 +11,7 @@ from pyinfra.context import ctx_host, ctx_state
 from ocrfleet.console.progress import say
 from ocrfleet.errors import InputError
 from ocrfleet.plan.describe import as_text
+from ocrfleet.plan.trials.rules import Intent
 from ocrfleet.rollout import guards
 from ocrfleet.rollout.collector import collect_seldom
 from ocrfleet.rollout.deploying import deploy_run, open_sources
@@ -43,7 +44,8 @@ def make_run(state: State) -> Run:
         raise InputError(f"{site.file} has none of this inventory's hosts. Use the same names in both.")
     bundle = Path(str(data.get("bundle"))).expanduser() if data.get("bundle") else None
     sources = open_sources(site, data.get("repin") is True, bundle)
-    run = deploy_run(state, site, services, waived, sources, deep=data.get("deep") is True)
+    intent = Intent.of(data.get("trial"), data.get("promote") is True)
+    run = deploy_run(state, site, services, waived, sources, data.get("deep") is True, intent)
     say(as_text(run.plan))
     # pyinfra has no hook for its end. A dry run, or one that was declined, tells nobody.
     is_refused = run.plan.blocked and "--dry" not in sys.argv

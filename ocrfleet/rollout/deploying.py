@@ -1,6 +1,7 @@
 """The run behind both `pyinfra ... deploy.py` and `ocrfleet deploy`."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from ocrfleet.plan.deploy import DeployPlanner
 from ocrfleet.plan.model import Call, Phase, Plan, Survey
 from ocrfleet.plan.preflight.ownership import find_strangers, taking_over
 from ocrfleet.plan.preflight.wants import site_wants
+from ocrfleet.plan.trials.rules import Intent
 from ocrfleet.release.contents import Blob
 from ocrfleet.rollout import key_file
 from ocrfleet.rollout.certificate import valid_certificate
@@ -27,6 +29,7 @@ from ocrfleet.site.findings import Finding
 from ocrfleet.site.model import Service, Site
 from ocrfleet.ssh.addresses import address
 from ocrfleet.state.keys import KeySet, key_hash, newest_keys
+from ocrfleet.state.trials import open_trial
 
 
 def fleet_keys(site: Site, survey: Survey, key: str | None) -> KeySet:
@@ -66,7 +69,7 @@ def with_client_keys(site: Site, survey: Survey, keys: KeySet, plan: Plan) -> Ke
     return keys
 
 
-def add_trials(run: Run, site: Site, waived: Collection[str]) -> None:
+def add_golden_tests(run: Run, site: Site, waived: Collection[str]) -> None:
     """The pages are read now, so that a bad one stops the run before any change."""
     for rollout in run.plan.rollouts:
         service = site.services[rollout.service]
@@ -76,7 +79,7 @@ def add_trials(run: Run, site: Site, waived: Collection[str]) -> None:
 
         pages = load_golden(service)
         if any(slot.ready for slot in rollout.slots):
-            run.trials[service.name] = GoldenTest(service.name, service.golden, pages, run.sessions)
+            run.golden_tests[service.name] = GoldenTest(service.name, service.golden, pages, run.sessions)
             run.plan.notes.append(
                 f"a canary of {service.name} must read the golden pages ({len(pages)}) no worse than now"
             )
@@ -98,7 +101,7 @@ def open_sources(site: Site, repin: bool, bundle: Path | None) -> Sources:
 
 
 def deploy_run(
-    state: State, site: Site, services: list[str], waived: Collection[str], sources: Sources, deep: bool
+    state: State, site: Site, services: list[str], waived: Collection[str], sources: Sources, deep: bool, intent: Intent
 ) -> Run:
     key, certificate = key_file.read_key(site), valid_certificate(site)
     services = site.with_upstreams(services)
@@ -108,8 +111,12 @@ def deploy_run(
     survey = take_survey(state, site, hosts, services, site.root, wants, deep)
     if "site" in waived:
         survey = taking_over(survey)
+    if intent.promote and survey.snapshots:
+        survey = replace(survey, services=[s for s in services if open_trial(s, site.members[s], survey.snapshots)])
+        if not survey.services:
+            raise FleetError("No trial is open, so nothing was changed. Open one with ocrfleet deploy --trial 10%.")
     sources.list_on_host = partial(list_on_host, state, survey)
-    planner = DeployPlanner(site, survey, waived, certificate)
+    planner = DeployPlanner(site, survey, waived, certificate, intent)
     plan = planner.plan
     planner.preflight()
     if plan.blocked or not survey.snapshots:
@@ -137,5 +144,5 @@ def deploy_run(
             key_file.write_key(site, made)
 
     run = Run(state, site, survey, plan, before, cargo=cargo, waived=waived)
-    add_trials(run, site, waived)
+    add_golden_tests(run, site, waived)
     return run

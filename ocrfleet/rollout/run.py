@@ -9,6 +9,7 @@ from functools import cached_property
 from gevent.lock import Semaphore
 from pyinfra.api import State
 
+from ocrfleet.console.grouping import grouped
 from ocrfleet.console.progress import say
 from ocrfleet.errors import FleetError
 from ocrfleet.onhost.layout import HostFunction
@@ -44,7 +45,7 @@ class Run:
     cargo: Cargo | None = None
     waived: Collection[str] = ()
     # For the services whose canaries read golden pages.
-    trials: dict[str, GoldenTest] = field(default_factory=dict)
+    golden_tests: dict[str, GoldenTest] = field(default_factory=dict)
     # Set by the first failure, after which nothing more is changed anywhere.
     failure: FleetError | None = None
     lost: LostHosts = field(default_factory=LostHosts)
@@ -148,7 +149,9 @@ class Run:
         def each_service() -> None:
             for rollout in self.plan.rollouts:
                 rollout = rollout.without(self.held_back)
-                Switcher(rollout, self.sessions, self.lost, self.still_out, self.trials.get(rollout.service)).run()
+                Switcher(
+                    rollout, self.sessions, self.lost, self.still_out, self.golden_tests.get(rollout.service)
+                ).run()
 
         return self.once("begin", self.begin) and self.once("roll out", each_service)
 
@@ -165,7 +168,9 @@ class Run:
         else:
             faults = judged(self.survey.snapshots)
         if faults:
-            raise FleetError("\n".join([*map(str, faults), "Not every client is being served."]))
+            raise FleetError(
+                "\n".join([*grouped((each.host, str(each)) for each in faults), "Not every client is being served."])
+            )
 
     def finish(self) -> bool:
         return self.once("begin", self.begin) and self.once("finish", self.conclude)

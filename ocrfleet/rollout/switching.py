@@ -30,12 +30,12 @@ class Switcher:
         sessions: Mapping[str, Session],
         lost: LostHosts,
         still_out: list[tuple[str, str]],
-        trial: GoldenTest | None,
+        test: GoldenTest | None,
     ) -> None:
         self.rollout, self.service, self.sessions = rollout, rollout.service, sessions
         # They count as down.
         self.lost = lost
-        self.still_out, self.trial = still_out, trial
+        self.still_out, self.test = still_out, test
         self.failed_starts: dict[Key, str | None] = {}
         # How a canary's text of the golden pages differs from the running release's.
         self.differences: dict[Key, list[str]] = {}
@@ -122,7 +122,7 @@ class Switcher:
         advice = f"\n  Cause: {found[0].cause}\n  Remedy: {found[0].remedy}" if found else ""
         return "\n".join([f"{host} device {device}: {error}", *self.differences.get(key, [])]) + advice
 
-    def try_canaries(self, trial: GoldenTest, wave: list[Slot], steps: Mapping[Key, Switch]) -> dict[Key, str | None]:
+    def try_canaries(self, test: GoldenTest, wave: list[Slot], steps: Mapping[Key, Switch]) -> dict[Key, str | None]:
         """Switch them with the golden pages."""
         ready = {key: each.release for key, each in self.look().items() if each.ready}
         limits: dict[Key, Json | None] = {}
@@ -130,10 +130,10 @@ class Switcher:
             key = slot.host, slot.device
             release = release_of(self.rollout.moves[key].target)
             running = [each for each in self.rollout.slots if ready.get((each.host, each.device), release) != release]
-            limits[key] = self.each([slot.host], partial(trial.prepare, slot, running)).get(slot.host)
+            limits[key] = self.each([slot.host], partial(test.prepare, slot, running)).get(slot.host)
         errors = self.switch(steps, limits)
         for host, device in errors:
-            self.differences[host, device] = self.each([host], partial(trial.differences, device)).get(host, [])
+            self.differences[host, device] = self.each([host], partial(test.differences, device)).get(host, [])
         return errors
 
     def roll_forward(self) -> None:
@@ -154,9 +154,7 @@ class Switcher:
             self.switch(dict.fromkeys(displaced - gone, (None, None)), {})
             gone |= displaced
             errors = (
-                self.try_canaries(self.trial, wave, steps)
-                if self.trial and label == "canary"
-                else self.switch(steps, {})
+                self.try_canaries(self.test, wave, steps) if self.test and label == "canary" else self.switch(steps, {})
             )
             failures = {key: self.explain(key, error) for key, error in errors.items() if error}
             if wave[0].aside:

@@ -221,6 +221,8 @@ class Site(Fleet):
     mirrors: Mirrors = Mirrors()
     heal: Heal = Heal()
     tls: Tls | None = None
+    # An address that is always on one of the gateways.
+    gateway_address: values.FloatingIp | None = None
     transfer: Transfer = Transfer()
     # .deb and .rpm files, or folders of them, for hosts whose own sources lack a package.
     os_package_files: Many[Path] = []

@@ -4,7 +4,9 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from ipaddress import IPv4Address
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, GetJsonSchemaHandler
@@ -102,18 +104,27 @@ def device_numbers(value: object, wanted: str = "a list") -> list[int]:
     return numbers
 
 
-def _count_or_share(value: object) -> int | str:
+def count_or_share(value: object) -> int | str:
     found = re.fullmatch(r"([0-9]{1,9}) ?(%?)", str(value).strip())
     if not found or int(found[1]) < 1 or (found[2] and int(found[1]) > 100):
         raise ValueError(f'"{value}" is neither a count of 1 or more nor a share from 1% to 100%')
     return f"{int(found[1])}%" if found[2] else int(found[1])
 
 
+def _floating_ip(value: object) -> str:
+    with suppress(ValueError):
+        address = IPv4Address(str(value))
+        if not (address.is_loopback or address.is_multicast or address.is_unspecified or address.is_reserved):
+            return str(address)
+    raise ValueError(f'"{value}" is no IPv4 address for a host. Write one such as 10.0.0.100, with no port or prefix')
+
+
+FloatingIp = Annotated[str, BeforeValidator(_floating_ip)]
 Many = Annotated[list[T], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Arch = Annotated[str, _among(("aarch64", "x86_64"), "a known architecture")]
 Check = Annotated[str, _among(CHECKS, "a check")]
 Chip = Annotated[str, _among(("A2", "A3", "310P"), "a chip generation that vLLM runs on")]
-CountOrShare = Annotated[int | str, BeforeValidator(_count_or_share)]
+CountOrShare = Annotated[int | str, BeforeValidator(count_or_share)]
 DeviceNumbers = Annotated[list[int], BeforeValidator(lambda value: device_numbers(value))]
 Dotted = Annotated[str, _like(r"\d+(\.\d+)*", "a version of numbers and dots, such as 2.31")]
 EnvName = Annotated[str, _like(r"[A-Za-z_]\w*", "a variable's name. Use letters, digits and _, and no digit first")]

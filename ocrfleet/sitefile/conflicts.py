@@ -24,6 +24,8 @@ Conflict = tuple[tuple[str, ...], str]
 
 
 def conflicts(site: Site) -> Iterator[Conflict]:
+    if site.gateway_address and len(site.gateways) < 2:
+        yield ("gateway_address",), 'floats between two or more gateways. List them: "gateways: [gw-1, gw-2]"'
     for first, second in combinations(site.services.values(), 2):
         yield from _between(site, first, second)
     for service in site.services.values():

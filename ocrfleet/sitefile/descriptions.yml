@@ -6,6 +6,7 @@ Site:
   hosts: Settings by host or range. Later entries win, field by field.
   ssh: How hosts are logged in to. ~/.ssh/config applies too.
   gateways: Hosts that give one address for the services' hosts.
+  gateway_address: A free IPv4 address in the gateways' network, which is always on one of them.
   inventory: An Ansible inventory. "@NAME" in a list of hosts is its group.
   notify: A program on the controller, which gets each run's JSON on standard input when the run ends.
   rollout: How replicas move to a new release.

@@ -1,16 +1,22 @@
 """The commented site file that `ocrfleet init` writes."""
 
 import json
+import math
 import os
 import re
 import secrets
+import textwrap
 from pathlib import Path
 
+import yaml
+
+from ocrfleet.console.printable import blanked
 from ocrfleet.errors import InputError
 from ocrfleet.site.hostnames import MAX_HOSTS, expand
 from ocrfleet.site.recipe import CALLERS
 from ocrfleet.sitefile.fleet import site_file
 from ocrfleet.sitefile.recipes import load_recipe, shipped_recipes
+from ocrfleet.sitefile.takeover import Match
 
 _TEXT = """\
 # Which recipes run on which hosts. Check it with `ocrfleet validate`, then run `ocrfleet plan`.
@@ -45,6 +51,13 @@ services:
 
 # How many replicas may restart at once: a count, or a share.
 # rollout: {{max_unavailable: 25%}}
+"""
+_TAKEN_OVER = """\
+# Read from servers that were started by hand. Those keep their cards and ports until you stop them yourself.
+version: 1
+name: {name}
+
+services:
 """
 _VLM = """    vlm: vlm
   # The model that it calls. Choose the recipe for your hardware.
@@ -89,6 +102,24 @@ def write_starter(recipe: str, patterns: list[str]) -> Path:
         text = text.replace("devices: all", "devices: [0]") if cards else text
         vlm = _VLM.format(hosts=json.dumps(patterns), recipe=reader, cards=cards)
         text = text.replace("\n# Settings for single", vlm, 1)
+    return write_new(file, text)
+
+
+def write_taken_over(matches: list[Match], ssh: dict[str, object]) -> Path:
+    """A site file with the services that match servers which were started by hand."""
+
+    def indented(content: object, indent: str) -> str:
+        return textwrap.indent(yaml.safe_dump(content, sort_keys=False, allow_unicode=True, width=math.inf), indent)
+
+    file = site_file()
+    text = _TAKEN_OVER.format(name=site_name(file))
+    for number, each in enumerate(matches, 1):
+        text += f"  {'ocr' if number == 1 else f'ocr-{number}'}:\n"
+        text += "".join(f"    # {blanked(note)}\n" for note in each.notes) + indented(each.settings, "    ")
+    return write_new(file, text + (f"\n{indented({'ssh': ssh}, '')}" if ssh else ""))
+
+
+def write_new(file: Path, text: str) -> Path:
     try:
         with file.open("x", encoding="utf-8") as stream:
             stream.write(text)

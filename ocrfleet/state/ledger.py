@@ -13,6 +13,16 @@ class Author(Model):
     at: str
 
 
+class Trial(Model):
+    """A release that is held on some replicas, until it is promoted or rolled back."""
+
+    # One for each kind of platform.
+    releases: list[str]
+    # The replicas that run it, by host.
+    replicas: dict[str, list[int]]
+    since: str
+
+
 class Ledger(Model):
     serial: int = 0
     # What completed across the service, oldest first. An entry has one release for each kind of platform, and one
@@ -30,6 +40,8 @@ class Ledger(Model):
     machines: dict[str, str] = {}
     gateways: list[str] = []
     authors: dict[str, Author] = {}
+    # It is recorded before its replicas move. `open_trial` tells whether any of them has.
+    trial: Trial | None = None
 
     def changed(self, **fields: object) -> "Ledger":
         after = self.model_copy(update=fields)
@@ -62,11 +74,13 @@ class Ledger(Model):
             left=left,
             changed_at=changed_at,
             roster=roster,
+            trial=None,
         )
 
     def unfinished(self, unrecorded: set[str]) -> set[str]:
         # The one before the last is what an interrupted rollback leaves.
-        return unrecorded - {release for entry in self.history[-2:] for release in entry}
+        recent = {release for entry in self.history[-2:] for release in entry}
+        return unrecorded - recent.difference(self.trial.releases if self.trial else ())
 
     def going_back(self, unrecorded: set[str], whole: bool) -> "tuple[list[str], Ledger] | None":
         """The releases to roll back to, and the ledger afterwards. `whole` says that every host takes part.
@@ -75,12 +89,15 @@ class Ledger(Model):
         """
         unfinished = self.unfinished(unrecorded)
         if unfinished and self.history:
-            return self.history[-1], self.changed(held=sorted({*self.held, *unfinished}), left=sorted(unfinished))
+            held = sorted({*self.held, *unfinished})
+            return self.history[-1], self.changed(held=held, left=sorted(unfinished), trial=None)
         if len(self.history) < 2:
             return None
         target, left = self.history[-2:]
         held = sorted({*self.held, *left} - set(target))
-        return target, self.changed(history=self.history[:-1] if whole else self.history, held=held, left=left)
+        return target, self.changed(
+            history=self.history[:-1] if whole else self.history, held=held, left=left, trial=None
+        )
 
 
 @lru_cache

@@ -51,6 +51,23 @@ def of_gateway(host: str, found: Installations) -> Iterator[Fault]:
             yield Fault(host, service, f"the gateway does not serve {service}: {fault}", "See ocrfleet logs")
 
 
+def of_floating_address(found: Installations) -> Iterator[Fault]:
+    """That no gateway has it shows only where all of them were asked."""
+    sharing = {host: each.floating for host, each in found.items() if each.floating}
+    holders = [host for host, each in sharing.items() if each.holds]
+    gateways = {
+        host for each in found.values() for service in each.services.values() for host in service.ledger.gateways
+    }
+    for host, each in sharing.items():
+        if not each.running and not each.withdrawn and found[host].proxies[GATEWAY].running:
+            yield Fault(host, None, f"keepalived, which floats {each.addresses[0]}, is not running", DEPLOY)
+        elif len(holders) > 1 and each.holds:
+            cause = f"{len(holders)} gateways have {each.addresses[0]} at once"
+            yield Fault(host, None, cause, "Let IP protocol 112 (VRRP) through between them, and see ocrfleet status")
+        elif not holders and gateways and gateways <= found.keys():
+            yield Fault(host, None, f"no gateway has {each.addresses[0]}", "See ocrfleet logs")
+
+
 def of_fronts(host: str, installation: Installation) -> Iterator[Fault]:
     for service in installation.services:
         front = installation.proxies.get(service)
@@ -92,7 +109,7 @@ def faults_of(
 ) -> list[Fault]:
     """Those of these services, or of all. The site's other hosts are asked only whether they should be reachable."""
     known = {**(elsewhere() if members_in_doubt(found) else {}), **found}
-    faults = [*of_keys(known), *of_certificates(found, near_end=False)]
+    faults = [*of_keys(known), *of_certificates(found, near_end=False), *of_floating_address(found)]
     for host, installation in found.items():
         faults += of_fronts(host, installation)
         faults += of_gateway(host, known) if GATEWAY in installation.proxies else ()

@@ -54,6 +54,16 @@ class Firewall(BaseModel):
     open: list[tuple[int, int]]
 
 
+class Subnet(BaseModel):
+    """What a gateway sees of the site's gateway_address."""
+
+    # The one whose network holds that address.
+    interface: str | None
+    # Whether this machine has it already, and whether another one has.
+    is_own: bool
+    is_answered: bool
+
+
 class Machine(BaseModel):
     arch: str
     glibc: str
@@ -89,6 +99,7 @@ class Machine(BaseModel):
     # The root with its links followed.
     real_root: str | None = None
     memory_bytes: int | None = None
+    subnet: Subnet | None = None
 
     def output(self, command: str) -> str:
         return self.commands[command].output if command in self.commands else ""
@@ -115,6 +126,8 @@ class Replica(BaseModel):
     # Whether it has passed the gate since its last start, be it drained or not.
     gated: bool = False
     aside_reason: str | None = None
+    # Whether it is drained only until its host's maintenance ends.
+    in_maintenance: bool = False
     requests: int | None = None
 
     @property
@@ -190,6 +203,46 @@ class Lease(BaseModel):
     alive: bool
 
 
+class Traffic(BaseModel):
+    """What the replicas of one release on a host have served since a trial opened."""
+
+    requests: int = 0
+    errors: int = 0
+    # How many sound replies fell into each bucket of onhost/serve/comparison.py.
+    latency: dict[int, int] = {}
+    # None for an engine that does not count them.
+    cut_off: int | None = None
+
+
+class FloatingAddress(BaseModel):
+    """The address that floats between the gateways, as one of them has it."""
+
+    # The site's own first, and then those that pipelines may still call.
+    addresses: list[str]
+    # The hash of its settings.
+    settings: str
+    running: bool
+    holds: bool
+    # Whether maintenance keeps it from this gateway.
+    withdrawn: bool
+
+
+class Job(BaseModel):
+    """A host's part in `exec --rolling` or `reboot`."""
+
+    id: str
+    title: str
+    # Whether its command, and its reboot, have ended well.
+    acted: bool = False
+
+
+class Maintenance(BaseModel):
+    # The job for which the host is out of the pool.
+    open: Job | None = None
+    # When the host came through each job that other hosts still await.
+    done: dict[str, str] = {}
+
+
 class Installation(BaseModel):
     """What we have put on a host."""
 
@@ -212,6 +265,10 @@ class Installation(BaseModel):
     heal: str | None = None
     # MiB in use, by service and device.
     memory: dict[str, dict[int, int | None]] = {}
+    # By service and release.
+    traffic: dict[str, dict[str, Traffic]] = {}
+    floating: FloatingAddress | None = None
+    maintenance: Maintenance = Maintenance()
     services: dict[str, InstalledService] = {}
     proxies: dict[str, Proxy] = {}
 

@@ -19,18 +19,23 @@ def url(address: str, port: int, engine: str | None, tls: bool = False) -> str:
 
 
 def endpoints(found: Mapping[str, Installation], services: Collection[str], address: Callable[[str], str]) -> list[Row]:
-    """Gateways first."""
+    """The floating address first, and then the gateways."""
+    floating: list[Row] = []
     gateways: list[Row] = []
     hosts: list[Row] = []
     for host, installation in found.items():
         gateway = installation.proxies.get(GATEWAY)
+        tls = bool(gateway and gateway.tls)
         for name, route in gateway.routes.items() if gateway and gateway.running else ():
-            link = url(address(host), route["port"], route.get("engine"), bool(gateway and gateway.tls))
+            link = url(address(host), route["port"], route.get("engine"), tls)
             # A rollback changes the model's name and leaves the gateway as it is.
             members = [found[member].service(name) for member in route["members"] if member in found]
             models = [each.model for member in members for each in member.replicas.values() if each.model]
             model = route["model"] if route["model"] in models or not models else models[0]
             gateways.append({"service": name, "url": link, "model": model, "host": host})
+            if installation.floating and installation.floating.holds:
+                link = url(installation.floating.addresses[0], route["port"], route.get("engine"), tls)
+                floating.append({**gateways[-1], "url": link})
         for name, service in installation.services.items():
             front = installation.proxies.get(name)
             replicas = list(service.replicas.values())
@@ -40,7 +45,7 @@ def endpoints(found: Mapping[str, Installation], services: Collection[str], addr
             if front and front.running and replicas:
                 links[url(address(host), front.ports[0], replicas[0].engine, front.tls)] = replicas[0].model
             hosts += [{"service": name, "url": link, "model": model, "host": host} for link, model in links.items()]
-    return [row for row in gateways + hosts if not services or row["service"] in services]
+    return [row for row in floating + gateways + hosts if not services or row["service"] in services]
 
 
 def replicas(found: Mapping[str, Installation], services: Collection[str]) -> Iterator[Row]:

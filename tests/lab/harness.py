@@ -194,7 +194,8 @@ class Load:
 
     LIMIT_SECONDS = 1800
 
-    def __init__(self, site, service, clients=8, bodies=None, accept=None):
+    def __init__(self, site, service, clients=8, bodies=None, accept=None, pause=0):
+        self.pause = pause
         endpoint = site.endpoint(service)
         self.url, self.key = endpoint["url"], site.key
         image = random.Random(0).randbytes(3 << 20)
@@ -221,7 +222,7 @@ class Load:
 
     def client(self, seed):
         choices, deadline = random.Random(seed), time.monotonic() + self.LIMIT_SECONDS
-        while not self.done.is_set() and time.monotonic() < deadline:
+        while not self.done.wait(self.pause) and time.monotonic() < deadline:
             reply = ""
             try:
                 code, reply = send(self.url, self.key, choices.choice(self.bodies))

@@ -36,7 +36,7 @@ def traces(site):
     return site.sh("atlas-1", f"{listing} {state}/*/good; cat {state}/service.json"), site.release("atlas")
 
 
-def on_trial(site):
+def in_experiment(site):
     command = 'grep -l \'"stage": "aside".*"trial": true\' /run/ocrfleet/atlas/*.json || true'
     return site.sh("atlas-1", command)
 
@@ -56,7 +56,7 @@ def test_a_slow_card_is_named(site, tmp_path):
     assert "Slow: atlas-1 device 1" in (tmp_path / "bench.html").read_text()
 
 
-def test_a_trial_picks_the_fastest_setting_and_leaves_no_trace(site):
+def test_an_experiment_picks_the_fastest_setting_and_leaves_no_trace(site):
     before = traces(site)
     with lossless(site, "atlas", clients=2):
         done = site.cli(*QUICK, "--concurrency", "4", "--try", "max-num-seqs=1,4")
@@ -69,9 +69,9 @@ def test_a_trial_picks_the_fastest_setting_and_leaves_no_trace(site):
 def test_a_setting_that_misreads_is_never_picked(site):
     before = traces(site)
     tries = ("--try", "env.LAB_FAULT=garbage", "--try", "max_num_seqs=8")
-    trials = site.report(*QUICK, "--concurrency", "4", *tries)["services"][0]["trials"]
-    assert "misread" in trials["settings"][1]["rejected"]
-    assert (trials["site_file"], trials["restored"]) == (None, True)
+    experiments = site.report(*QUICK, "--concurrency", "4", *tries)["services"][0]["trials"]
+    assert "misread" in experiments["settings"][1]["rejected"]
+    assert (experiments["site_file"], experiments["restored"]) == (None, True)
     assert traces(site) == before
 
 
@@ -87,7 +87,7 @@ def test_a_patch_is_tried_in_a_runtime_that_goes_again(site):
 
 
 @pytest.mark.parametrize("ending", ["interrupt", "kill", "cut", "reboot"])
-def test_a_trial_that_is_cut_short_is_undone(site, ending):
+def test_an_experiment_that_is_cut_short_is_undone(site, ending):
     if ending == "reboot":
         with site.edit() as content:
             content["heal"] = {"interval": 5}
@@ -95,7 +95,7 @@ def test_a_trial_that_is_cut_short_is_undone(site, ending):
     before = traces(site)
     process = site.start("ocrfleet", "bench", "-y", "--seconds", 300, "--try", "max-num-seqs=4")
     try:
-        eventually(lambda: on_trial(site))
+        eventually(lambda: in_experiment(site))
         if ending == "reboot":
             site.lab.reboot("atlas-1", hard=True)
             process.kill()
@@ -104,7 +104,7 @@ def test_a_trial_that_is_cut_short_is_undone(site, ending):
             site.lab.cut("atlas-1")
             try:
                 assert "restores the replica by itself" in process.communicate(timeout=240)[1]
-                eventually(lambda: not site.sh("atlas-1", "ls /opt/ocrfleet/releases/atlas | grep trial || true"))
+                eventually(lambda: not site.sh("atlas-1", "ls /opt/ocrfleet/releases/atlas | grep experiment || true"))
             finally:
                 site.lab.mend("atlas-1")
         else:

@@ -44,7 +44,7 @@ def test_status_shows_load_and_memory(site):
 
 
 def test_status_can_watch(site):
-    watcher = site.start("ocrfleet", "status", "--watch")
+    watcher = site.start("ocrfleet", "status", "--watch", "--all")
     headings = (line for line in watcher.stdout if line.startswith("HOST"))
     assert next(headings).split() == next(headings).split()
     watcher.send_signal(signal.SIGINT)
@@ -182,6 +182,21 @@ def test_prometheus_scrapes_replicas_proxies_and_gates(site, prometheus):
     assert len(prometheus('haproxy_backend_http_responses_total{proxy=~"replicas|pool-.*", code="5xx"}')) == 3
     assert prometheus("ALERTS") == []
     assert send(site.endpoint("atlas", "atlas-1")["url"], None, path="/metrics/replica/0")[0] == 401
+
+
+def test_every_query_of_the_dashboard_has_data(site, prometheus, tmp_path):
+    site.cli("prometheus", "-o", tmp_path)
+    panels = json.loads((tmp_path / "ocrfleet-dashboard.json").read_text())["panels"]
+    queries = [target["expr"] for panel in panels for target in panel.get("targets", ())]
+    assert len(queries) == 18
+    with Load(site, "atlas", clients=2, bodies=[chat_body("PaddleOCR-VL-0.9B", "sleep 0.2")]):
+        for query in queries:
+            # A NaN is unequal to itself.
+            ranged = query.replace("$__rate_interval", "10s")
+            eventually(lambda ranged=ranged: prometheus(f"({ranged}) == ({ranged})"), 20)
+    assert (
+        len(prometheus("ocrfleet_card_temperature_celsius == 39")) == len(prometheus("ocrfleet_card_healthy == 1")) == 4
+    )
 
 
 @pytest.mark.long

@@ -8,6 +8,7 @@ import yaml
 from ocrfleet.artifacts.private import hook_texts, secret_values
 from ocrfleet.lab.standins import npu_smi
 from ocrfleet.onhost.files import sha256
+from ocrfleet.onhost.serve.floating import settings_hash
 from ocrfleet.plan.deploy import DeployPlanner
 from ocrfleet.plan.model import Checkout, Phase, Survey
 from ocrfleet.plan.outcome import judge
@@ -15,6 +16,7 @@ from ocrfleet.plan.preflight.ownership import find_strangers, taking_over
 from ocrfleet.plan.remove import plan_removal
 from ocrfleet.plan.rollback.planner import plan_rollback
 from ocrfleet.plan.traffic.proxies import Certificate, Member, stored_routes
+from ocrfleet.plan.trials.rules import Intent
 from ocrfleet.release.contents import Blob, Runtime, Weights
 from ocrfleet.release.model import Release
 from ocrfleet.site.images import chosen_image
@@ -22,9 +24,20 @@ from ocrfleet.sitefile import load_site
 from ocrfleet.ssh.program import agent_archive
 from ocrfleet.state.keys import KeySet, key_hash
 from ocrfleet.state.ledger import Ledger
-from ocrfleet.state.snapshot import FoundFile, InstalledService, Machine, Owner, Proxy, Replica, Snapshot, ToolOutput
+from ocrfleet.state.snapshot import (
+    FloatingAddress,
+    FoundFile,
+    InstalledService,
+    Machine,
+    Owner,
+    Proxy,
+    Replica,
+    Snapshot,
+    ToolOutput,
+)
 
 UNSEEN = ("prune.collect", "images.try_out", "runtime.create", "runtime.install", "runtime.patch")
+INSTALLABLE = {"podman": "bin", "keepalived": "sbin"}
 KEYS = KeySet().adding("a key", "2026-01-01")
 NPU = {"name": "910B3", "health": "OK", "used_mib": 3400, "total_mib": 65536, "pids": []}
 GPU = {"name": "NVIDIA L40S", "used_mib": 0, "total_mib": 46068, "capability": "8.9", "mig": "Disabled", "pids": []}
@@ -174,12 +187,12 @@ class FakeFleet:
         judge(plan, self.site, survey, waive)
         return plan
 
-    def plan(self, limit=None, services=None, waive=(), tls=None):
+    def plan(self, limit=None, services=None, waive=(), tls=None, trial=None, promote=False):
         survey = self.survey(limit, services)
         survey = taking_over(survey) if "site" in waive else survey
         for name in survey.snapshots.keys() & self.site.gateways:
             survey.snapshots[name].tried_members = self.tried_members(name, survey.services)
-        planner = DeployPlanner(self.site, survey, waive, tls or Certificate())
+        planner = DeployPlanner(self.site, survey, waive, tls or Certificate(), Intent.of(trial, promote))
         planner.preflight()
         if not planner.plan.blocked:
             planner.complete(Artifacts(), KeySet().adding(self.key, "2026-01-01"))
@@ -281,6 +294,17 @@ class FakeFleet:
                 for device in given["devices"]:
                     installed.replicas[device].good = installed.replicas[device].instance
                     installed.replicas[device].good_trees = installed.replicas[device].trees
+            case "comparison.begin":
+                found.services[given["service"]].ledger = Ledger(**given["ledger"])
+            case "floating.install":
+                settings = settings_hash(given["config"], given["unit"], given["peers"])
+                holds = not any(
+                    each.floating and each.floating.holds for each in self.hosts.values() if each is not found
+                )
+                state = {"running": True, "holds": holds, "withdrawn": False}
+                found.floating = FloatingAddress(addresses=given["addresses"], settings=settings, **state)
+            case "floating.uninstall":
+                found.floating = None
             case "uninstall.replicas":
                 for device in given["devices"]:
                     found.services[given["service"]].replicas.pop(device, None)
@@ -296,7 +320,9 @@ class FakeFleet:
                     run for run in found.machine.firewall.open if run[0] not in given["ports"]
                 ]
             case "os_packages.install" | "os_packages.install_files":
-                found.machine.tools |= {name: f"/usr/bin/{name}" for name in given["names"] if name == "podman"}
+                found.machine.tools |= {
+                    name: f"/usr/{INSTALLABLE[name]}/{name}" for name in given["names"] if name in INSTALLABLE
+                }
             case _:
                 assert verb in UNSEEN, f"the fake fleet cannot do {verb}"
 

@@ -177,6 +177,10 @@ class Ascend(Accelerator):
         # Without the argument, ATB's script imports torch twice to learn the ABI.
         scripts = [(machine.files["cann-env"], []), (machine.files["nnal-env"], ["--cxx_abi=1"])]
         rows = rf"^\|\s*{device.card}\s+\S+\s*\|\s*[A-Za-z].*\n\|\s*{device.chip}\s.*?(\d+)\s*/\s*\d+\s*\|\s*$"
+        readings = (
+            rf"^\|\s*{device.card}\s+\S+\s*\|\s*(?P<health>[A-Za-z]+)\s*\|\s*\S+\s+(?P<temperature>\S+).*\n"
+            rf"\|\s*{device.chip}\s.*?(?P<used>\d+)\s*/\s*(?P<total>\d+)\s*\|\s*$"
+        )
         node = node_number(number, device)
         options = [f"--device=/dev/{name}" for name in (f"davinci{node}", "davinci_manager", "devmm_svm", "hisi_hdc")]
         return Launch(
@@ -193,4 +197,5 @@ class Ascend(Accelerator):
             preload=[f"/usr/{folder}/libjemalloc.so.2" for folder in (f"lib/{machine.arch}-linux-gnu", "lib64")],
             libraries=LIBRARIES,
             memory_gauge={"argv": self.commands["npus"], "pattern": rows},
+            card_gauge={"argv": self.commands["npus"], "pattern": readings},
         )

@@ -45,6 +45,8 @@ class Launch:
     before: list[str] = field(default_factory=list)
     # A command, and a pattern whose group finds the device's used MiB in its output.
     memory_gauge: dict[str, object] | None = None
+    # The same for Prometheus, with the groups used, total, temperature and, if the tool says, health.
+    card_gauge: dict[str, object] | None = None
     # In a container: what replaces `env` and `scripts`, each engine's options, and the driver's files.
     container_env: dict[str, str] = field(default_factory=dict)
     container_scripts: list[list[str]] = field(default_factory=list)

@@ -126,4 +126,8 @@ class Cuda(Accelerator):
             container_env={"CUDA_VISIBLE_DEVICES": "0"},
             container_options={"docker": [f"--gpus=device={number}"], "podman": [f"--device=nvidia.com/gpu={number}"]},
             memory_gauge={"argv": query, "pattern": rf"^{number}, *(\d+)"},
+            card_gauge={
+                "argv": [query[0], f"{query[1]},memory.total,temperature.gpu", query[2]],
+                "pattern": rf"^{number}, *(?P<used>\d+), *(?P<total>\d+), *(?P<temperature>\S+)",
+            },
         )

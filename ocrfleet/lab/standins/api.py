@@ -24,8 +24,9 @@ METRICS = {
     "kv_cache_usage_perc": "gauge",
     "prompt_tokens_total": "counter",
     "generation_tokens_total": "counter",
-    "request_success_total": "counter",
 }
+# The first of vLLM's own.
+LATENCY_BUCKETS = (0.3, 0.5, 0.8, 1.0, 1.5, 2.0, 2.5, 5.0, 10.0, float("inf"))
 
 
 def application(engine: Engine, flags: argparse.Namespace) -> App:
@@ -78,15 +79,23 @@ class Exchange:
             card = {"object": "model", "owned_by": "vllm", "root": self.flags.model}
             return 200, {"object": "list", "data": [{"id": name, **card} for name in names]}
         if path == "/metrics":
-            labels = f'{{engine="0",model_name={json.dumps(names[0], ensure_ascii=False)}}}'
-            return 200, "".join(
-                f"# TYPE vllm:{name} {kind}\nvllm:{name}{labels} {float(self.engine.counts[name])}\n"
-                for name, kind in METRICS.items()
-            )
+            return 200, "".join(self._metrics(f'engine="0",model_name={json.dumps(names[0], ensure_ascii=False)}'))
         return 404, {"detail": "Not Found"}
 
+    def _metrics(self, labels: str) -> Iterator[str]:
+        counts = self.engine.counts
+        for name, kind in METRICS.items():
+            yield f"# TYPE vllm:{name} {kind}\nvllm:{name}{{{labels}}} {float(counts[name])}\n"
+        yield "# TYPE vllm:request_success_total counter\n"
+        for reason in ("stop", "length", "abort"):
+            yield f'vllm:request_success_total{{finished_reason="{reason}",{labels}}} {float(counts[reason])}\n'
+        yield "# TYPE vllm:e2e_request_latency_seconds histogram\n"
+        for bound in LATENCY_BUCKETS:
+            shown, count = str(bound).replace("inf", "+Inf"), float(counts[f"le {bound}"])
+            yield f'vllm:e2e_request_latency_seconds_bucket{{{labels},le="{shown}"}} {count}\n'
+
     async def _infer(self, raw: bytes, required: str | None) -> None:
-        names = self.flags.served_model_name
+        names, began = self.flags.served_model_name, time.monotonic()
         try:
             body = json.loads(raw)
             if required and required not in body:
@@ -104,7 +113,9 @@ class Exchange:
             await self._stream(reply.chunks(self._generate(answer)))
         else:
             await self._send(200, reply.whole(self._generate(answer)))
-        self.engine.count("request_success_total", 1)
+        self.engine.count(answer.finish_reason, 1)
+        for bound in LATENCY_BUCKETS:
+            self.engine.count(f"le {bound}", time.monotonic() - began <= bound)
         self.engine.count("prompt_tokens_total", answer.usage["prompt_tokens"])
 
     def _generate(self, answer: Answer) -> Iterator[str]:

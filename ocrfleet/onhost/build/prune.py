@@ -23,7 +23,7 @@ def unused(root: str, damage: dict[str, str | None]) -> list[Path]:
     for folder in files.children(Path(root) / "releases"):
         service = folder.name
         ledger = records.read(SERVICES / service / "service.json").get("ledger", {})
-        history = [*ledger.get("history", []), ledger.get("left", [])]
+        history = [*ledger.get("history", []), ledger.get("left", []), (ledger.get("trial") or {}).get("releases", [])]
         instances = {link for each in replica.of_service(service) for link in (each.current, each.good) if link}
         kept = {*map(release_of, instances), *(release for entry in history for release in entry)}
         for instance in instances:

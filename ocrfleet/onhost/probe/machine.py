@@ -17,7 +17,7 @@ from typing import Sequence
 from .. import files, processes, system
 from ..build import os_packages
 from ..layout import STATE, Json
-from ..serve import firewall
+from ..serve import firewall, floating
 from . import distribution
 
 # Fixed places come before PATH, so that two operators' logins find the same interpreter.
@@ -142,7 +142,10 @@ def describe(root: str, wants: Json) -> Json:
         "package_manager": manager,
         "packages": os_packages.installed(wants["packages"].get(manager, [])),
         "tools": {
-            **{name: system.which(name) for name in ("haproxy", "git", "g++", "clang++", "docker", "podman")},
+            **{
+                name: system.which(name)
+                for name in ("haproxy", "keepalived", "git", "g++", "clang++", "docker", "podman")
+            },
             # For CANN's installers, whose unit does not have the login's PATH.
             "pip3": shutil.which("pip3", path=system.SYSTEM_PATH),
         },
@@ -157,6 +160,7 @@ def describe(root: str, wants: Json) -> Json:
         "real_root": os.path.realpath(root),
         "selinux": selinux_confines_haproxy(),
         "firewall": firewall.describe(wants.get("address")),
+        "subnet": floating.subnet(wants["floating"]) if wants.get("floating") else None,
         "listeners": processes.listeners(),
         # An engine that the tool listed may have started or stopped meanwhile.
         "owners": {**before, **processes.owners()},

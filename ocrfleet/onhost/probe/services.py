@@ -58,6 +58,7 @@ def describe_replica(each: LocalReplica, unit: units.Unit, front: dict[str, dict
         "card": settings.get("card", 0),
         "gated": live.get("stage") in (replica.IN, replica.ASIDE),
         "aside_reason": (drained and ": ".join(filter(None, [drained["by"], drained["reason"]]))) or None,
+        "in_maintenance": bool(drained.get("maintenance")),
         "requests": sum(int(row.get("scur") or 0) for row in rows) if front else None,
         "changed": each.current and audit.stamp((each.folder / "current").lstat().st_mtime),
         **{key: live.get(key) for key in ("error", "warning", "since")},

@@ -7,8 +7,8 @@ import os
 from .. import files, identity, lease, records
 from ..build import base, prune, trees
 from ..errors import HostError
-from ..layout import HEAL_SERVICE, HEAL_TIMER, HOST_FILE, KEYS, TLS, UNITS, Json, proxy_unit
-from ..serve import firewall, path, proxy, replica, units
+from ..layout import HEAL_SERVICE, HEAL_TIMER, HOST_FILE, KEYS, MAINTENANCE_FILE, TLS, UNITS, Json, proxy_unit
+from ..serve import comparison, firewall, floating, path, proxy, replica, units
 from . import machine, services
 
 
@@ -27,6 +27,13 @@ def healing(timer: units.Unit | None) -> str | None:
 def describe_proxy(name: str, unit: units.Unit, key: str | None) -> Json:
     found = proxy.describe(name, unit)
     return {**found, **path.look(name, key)} if found["running"] else found
+
+
+def maintenance_state() -> Json:
+    """Without the command, which may hold a secret."""
+    record = records.read(MAINTENANCE_FILE)
+    job = record.get("open")
+    return {**record, "open": job and {**job, "command": None}}
 
 
 def state(gauges: bool = False, key: str | None = None) -> Json:
@@ -54,6 +61,9 @@ def state(gauges: bool = False, key: str | None = None) -> Json:
         "certificate": path.certificate(),
         "services": {name: services.describe(root, name, shown) for name in names},
         "memory": services.memory_in_use() if gauges else {},
+        "traffic": comparison.collect_all() if gauges and root else {},
+        "floating": floating.describe(),
+        "maintenance": maintenance_state(),
         "heal": healing(shown.get(HEAL_TIMER)),
         "proxies": {name: describe_proxy(name, shown[proxy_unit(name)], key) for name in proxies},
     }

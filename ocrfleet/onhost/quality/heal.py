@@ -12,7 +12,7 @@ from .. import audit, files, lease, processes, records, system
 from ..layout import HEAL_SERVICE, HEAL_TIMER, UNITS, Json
 from ..serve import pool, replica, units
 from ..serve.replica import IN, LEAVING, OUT, LocalReplica
-from . import trial
+from . import experiment
 from .examining import Condition, answered, examine
 
 # Restarts, and failed starts after them, before a quarantine.
@@ -140,7 +140,7 @@ def undrained() -> list[LocalReplica]:
 
 def run() -> None:
     if not lease.holder():
-        trial.resume()
+        experiment.resume()
     with turn() as free:
         if free:
             for each in undrained():

@@ -26,7 +26,7 @@ TOKEN_LIMIT = re.compile(rb'^\{"max_tokens": \d+, ')
 PAGE_SECONDS = 600
 # From a client's number and a body to the status and the answer. It raises OSError when there is none.
 Post = Callable[[int, bytes], Tuple[int, str]]
-# The bodies of a trial, which lasts as long as this process.
+# The bodies of an experiment, which lasts as long as this process.
 _kept: list[str] = []
 
 
@@ -131,7 +131,9 @@ def keep(bodies: list[str]) -> None:
     _kept[:] = bodies
 
 
-def on_trial(service: str, devices: list[int], path: str, levels: list[int], seconds: float, timeout: float) -> Json:
+def in_experiment(
+    service: str, devices: list[int], path: str, levels: list[int], seconds: float, timeout: float
+) -> Json:
     """With the bodies that were kept, until the lease's holder hangs up or has been silent for `timeout`."""
     card = [LocalReplica(service, device) for device in devices]
     return measure(card, path, _kept, levels, seconds, lambda: lease.silence() > timeout)

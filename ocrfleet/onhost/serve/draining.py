@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from .. import audit, files, records, system
 from ..errors import HostError
-from ..layout import is_among
+from ..layout import MAINTENANCE_FILE, is_among
 from ..quality import gate
-from . import pool, replica, switch
+from . import floating, pool, replica, switch
 from .replica import ASIDE, IN, LEAVING, LocalReplica
 
 
@@ -60,13 +60,17 @@ def undrain(services: list[str], devices: list[int], by: str) -> list[str]:
     with files.locked("host"):
         replicas, errors = chosen(services, devices), []
         for each in replicas:
-            if pool.is_trial(each.current):
+            if pool.is_experiment(each.current):
                 errors.append(f"device {each.device}: it runs a setting of bench --try. Let that end, or deploy")
             elif each.drained:
                 files.remove(each.drained_file)
                 audit.record("undrain", service=each.service, device=each.device, by=by)
                 error = bring_back(each)
                 errors += [f"device {each.device}: {error}"] if error else []
+        if records.read(MAINTENANCE_FILE).get("open") and not any(x.drained.get("maintenance") for x in chosen([], [])):
+            # The operator has ended the host's maintenance.
+            floating.rejoin()
+            records.update(MAINTENANCE_FILE, open=None)
     if errors:
         raise HostError("; ".join(errors))
     return [each.unit for each in replicas]

@@ -28,12 +28,12 @@ HURRIED_DRAIN_SECONDS = 10
 LONGEST_REQUEST_SECONDS = 1800
 # In the gate's map while a replica is out for misreading, which the front's 503 then says.
 MISREADING = "misreading"
-# How the names of a benchmark's releases begin.
-TRIAL = "trial-"
+# How the names of the releases of bench --try begin. Hosts have stored it.
+EXPERIMENT = "trial-"
 
 
-def is_trial(instance: object) -> bool:
-    return isinstance(instance, str) and release_of(instance).startswith(TRIAL)
+def is_experiment(instance: object) -> bool:
+    return isinstance(instance, str) and release_of(instance).startswith(EXPERIMENT)
 
 
 def lock_name(service: str) -> str:
@@ -92,18 +92,18 @@ def is_condemned(live: Json) -> bool:
 
 
 def move(replica: LocalReplica, stage: str, **details: object) -> None:
-    """A trial's engine never gets in, whatever became of the trial. Its drain ends when any other engine does."""
+    """An engine of bench --try never gets in. The drain that bench made ends once any other engine passes the gate."""
     with files.locked(lock_name(replica.service)):
         if "instance" in details:
-            details["trial"] = is_trial(details["instance"])
-        on_trial = details.get("trial", replica.live.get("trial"))
-        if stage == IN and not on_trial and replica.drained.get("trial"):
+            details["trial"] = is_experiment(details["instance"])
+        in_experiment = details.get("trial", replica.live.get("trial"))
+        if stage == IN and not in_experiment and replica.drained.get("trial"):
             files.remove(replica.drained_file)
         if stage == LEAVING and is_condemned(replica.live):
             stage = OUT
         if stage == IN:
             details.update(misread=None, recycling=False, stalled=None)
-        replica.note(stage=ASIDE if stage == IN and (on_trial or replica.drained) else stage, **details)
+        replica.note(stage=ASIDE if stage == IN and (in_experiment or replica.drained) else stage, **details)
         apply(replica)
 
 

@@ -11,7 +11,7 @@ from .. import files, records, system
 from ..build import base
 from ..errors import HostError
 from ..layout import ETC, GATEWAY, HOST_FILE, KEYS, STATE, TLS, Json, proxy_unit
-from . import engine_keys, haproxy, key_terms, pool, replica, units, usage, watch
+from . import engine_keys, floating, haproxy, key_terms, pool, replica, units, usage, watch
 
 RECORDS = STATE / "proxies"
 # The templates have this line. The running process shows it, which tells us what it has loaded.
@@ -206,6 +206,8 @@ def install(name: str, config: str, unit: str, details: Json, tls: str | None) -
 
 
 def uninstall(name: str) -> None:
+    if name == GATEWAY:
+        floating.uninstall()
     system.attempt(["systemctl", "stop", proxy_unit(name)], 900)
     units.uninstall(proxy_unit(name))
     files.remove(config_file(name))

@@ -120,7 +120,7 @@ def move(replica: LocalReplica, target: str | None) -> str | None:
         replica.note(instance=None)
     # All that needs the disk comes first, so that a full one leaves the engine serving.
     point_at(replica, target, unit)
-    if replica.drained and not (replica.drained["quarantine"] or units.is_running(unit) or pool.is_trial(target)):
+    if replica.drained and not (replica.drained["quarantine"] or units.is_running(unit) or pool.is_experiment(target)):
         # Someone has freed this card, perhaps for its firmware. The gate comes when they undrain it.
         return None
     if not sound:

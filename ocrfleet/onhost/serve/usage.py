@@ -6,52 +6,36 @@ A resident unit adds them up now and then, and gives the totals to Prometheus th
 from __future__ import annotations
 
 import contextlib
-import json
-import re
 import shutil
 import signal
 import socket
-import subprocess
 import sys
+import time
 from typing import Iterable
 
 from .. import files, records, system
 from ..layout import GATEWAY, HOST_FILE, PROXY_USER, USAGE_FILE, USAGE_SOCKET, Json, agent_link, proxy_unit
-from . import replica, units
+from . import comparison, gauges, proxy_log, replica, units
 
 UNIT = "ocrfleet-usage.service"
 ROUND_SECONDS = 30
 FIGURES = ("requests", "pages", "errors", "seconds")
-# The proxies' log-format. A request that is not counted there has the key "-".
-LINE = re.compile(
-    r"\S+ POST \S+ (?P<status>-?\d+) \S+ queued=(?P<queued>-?\d+) total=\+?(?P<total>-?\d+) \S+ "
-    r"end=(?P<end>\S)\S key=(?P<name>\w\S*) pages=(?P<pages>\S+)"
-)
 
 
 def add(totals: Json, line: str) -> None:
-    found = LINE.fullmatch(line)
-    if not found:
-        return
-    # A client may hang up as soon as it has the whole reply, so only a break on our side is an error.
-    is_served = found["status"].startswith("2") and found["end"] in "-C"
-    # -1 is a request that never reached a server.
-    queued = int(found["queued"])
-    figures = totals.setdefault(found["name"], dict.fromkeys(FIGURES, 0))
-    figures["requests"] += 1
-    figures["errors"] += not is_served
-    figures["pages"] += int(found["pages"]) if is_served and found["pages"].isdigit() else 0
-    figures["seconds"] = round(
-        figures["seconds"] + (max(int(found["total"]) - queued, 0) / 1000 if queued >= 0 else 0), 3
-    )
+    request = proxy_log.parse(line)
+    if request and request.payer != "-":
+        figures = totals.setdefault(request.payer, dict.fromkeys(FIGURES, 0))
+        figures["requests"] += 1
+        figures["errors"] += not request.is_served
+        figures["pages"] += request.pages
+        figures["seconds"] = round(figures["seconds"] + request.milliseconds / 1000, 3)
 
 
 def added(record: Json, entries: Iterable[Json]) -> Json:
-    """With the journal's entries from the record's cursor on."""
     totals, cursor = record.get("keys", {}), record.get("cursor")
     for entry in entries:
-        if entry["__CURSOR"] != record.get("cursor"):
-            add(totals, str(entry.get("MESSAGE")))
+        add(totals, str(entry.get("MESSAGE")))
         cursor = entry["__CURSOR"]
     return {"keys": totals, "cursor": cursor}
 
@@ -60,12 +44,8 @@ def collect() -> Json:
     """The totals and the cursor are in one file, so no crash counts a line twice."""
     with files.locked("usage"):
         record = records.read(USAGE_FILE)
-        argv = ["journalctl", "--quiet", "--no-pager", "--output=json", "--output-fields=MESSAGE"]
-        # Not --after-cursor, which some versions let skip a line when the cursor's own is gone.
-        argv += [f"--cursor={record['cursor']}"] if record.get("cursor") else ["--boot"]
-        argv += [f"_SYSTEMD_UNIT={proxy_unit(name)}" for name in (GATEWAY, *replica.service_names())]
-        with subprocess.Popen(argv, stdout=subprocess.PIPE, env={"PATH": system.search_path()}) as journal:
-            after = added(record, map(json.loads, journal.stdout or ()))
+        proxies = [proxy_unit(name) for name in (GATEWAY, *replica.service_names())]
+        after = added(record, proxy_log.entries(proxies, record.get("cursor"), "--boot"))
         if after["keys"] and after["cursor"] != record.get("cursor"):
             # With a full disk, the same lines are read again.
             with contextlib.suppress(OSError):
@@ -91,7 +71,7 @@ def answer(connection: socket.socket) -> None:
     with connection, contextlib.suppress(OSError):
         connection.settimeout(5)
         connection.recv(65536)
-        body = metrics(collect())
+        body = metrics(collect()) + gauges.metrics()
         head = f"HTTP/1.0 200 OK\r\nContent-Type: text/plain; version=0.0.4\r\nContent-Length: {len(body)}\r\n\r\n"
         connection.sendall((head + body).encode())
 
@@ -107,14 +87,18 @@ def run() -> None:
         shutil.chown(USAGE_SOCKET, PROXY_USER)
         listener.listen()
         listener.settimeout(ROUND_SECONDS)
+        collected = time.monotonic()
         try:
             while files.read_link(link) == program:
-                try:
+                with contextlib.suppress(socket.timeout):
                     answer(listener.accept()[0])
-                except socket.timeout:
+                if time.monotonic() - collected >= ROUND_SECONDS:
+                    collected = time.monotonic()
                     collect()
+                    comparison.collect_all()
         finally:
             current()
+            comparison.collect_all()
 
 
 def start() -> None:

@@ -9,7 +9,7 @@ from ocrfleet.plan.preflight.container_engines import engine_for
 from ocrfleet.release.os_needs import PIP
 from ocrfleet.site.findings import Problem
 from ocrfleet.site.model import Service
-from ocrfleet.state.snapshot import Machine, Snapshot
+from ocrfleet.state.snapshot import Installation, Machine, Snapshot
 
 OLDEST_HAPROXY = "2.2"
 # That of RHEL 8. Our hooks need the "+" prefix and INVOCATION_ID, which RHEL 7's lacks.
@@ -22,7 +22,7 @@ def unwaived(problems: Iterable[Problem], waived: Collection[str]) -> list[Probl
     return [problem for problem in problems if problem.check not in waived]
 
 
-def check_lease(snapshot: Snapshot) -> Iterator[Problem]:
+def check_lease(snapshot: Installation) -> Iterator[Problem]:
     if snapshot.lease and snapshot.lease.alive:
         problem = f"{snapshot.lease.name} has been changing this host since {snapshot.lease.since}"
         yield Problem("lease", "run", problem, "Wait for that run. Its lease frees itself if it dies")

@@ -37,5 +37,7 @@ def site_wants(
             for name in services
             if (service := site.services[name]).expose == "front"
         }
+    if site.gateway_address and host in site.gateways:
+        wanted["floating"] = site.gateway_address
     # The firewall's zone depends on it.
     return {**wanted, "address": settings.address or host}

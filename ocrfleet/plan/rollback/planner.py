@@ -98,6 +98,9 @@ def plan_service(
     relieved = any(target.instances for target in targets.values())
     newcomers = [host for host in lacking if relieved and is_newcomer(now.serving[host], service, step)]
     after = step.ledger.changed(roster={host: n for host, n in step.ledger.roster.items() if host not in newcomers})
+    if now.on_trial and not now.whole:
+        problem = Problem("trial", "run", "a trial ends on all hosts at once", "Run ocrfleet rollback without --limit")
+        plan.report(service, [problem], service)
     for host, problem in lacking.items():
         if host in newcomers:
             plan_newcomer(plan, fleet, host, service, now.serving[host], after)

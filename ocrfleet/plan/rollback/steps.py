@@ -10,6 +10,7 @@ from ocrfleet.plan.waves.moves import service_ledger
 from ocrfleet.site.model import Fleet
 from ocrfleet.state.ledger import Ledger
 from ocrfleet.state.snapshot import InstalledService, Replica
+from ocrfleet.state.trials import open_trial
 
 # Each completed rollback adds one to the ledger's `changed_at`. Services that changed together go back one after
 # another, and this tells those that an interrupted run has taken back from those that it never reached.
@@ -33,6 +34,8 @@ class Standing:
     # Hosts that have replicas of it, and did not answer.
     lost: list[str]
     whole: bool
+    # The releases of an open trial, whose replicas may all be out of sight.
+    on_trial: list[str]
 
     @classmethod
     def of(cls, fleet: Fleet, survey: Survey, service: str) -> "Standing":
@@ -41,7 +44,8 @@ class Standing:
         found = {host: survey.snapshots[host].service(service) for host in hosts if host in survey.snapshots}
         serving = {host: installed for host, installed in found.items() if installed.replicas}
         lost = [host for host in hosts if host in survey.unreachable and ledger.roster.get(host)]
-        return cls(service, ledger, serving, lost, survey.covers(hosts))
+        trial = open_trial(service, hosts, survey.snapshots)
+        return cls(service, ledger, serving, lost, survey.covers(hosts), trial.releases if trial else [])
 
     @property
     def replicas(self) -> list[Replica]:
@@ -52,7 +56,10 @@ class Standing:
     @property
     def unrecorded(self) -> set[str]:
         """The releases that replicas were moved to with no record of completion."""
-        return {each.release for each in self.replicas if each.release and each.instance != each.good}
+        return {
+            *self.on_trial,
+            *(each.release for each in self.replicas if each.release and each.instance != each.good),
+        }
 
     @property
     def in_mid_deploy(self) -> bool:

@@ -27,8 +27,8 @@ CONFINEMENT = (
 START_A_THREAD = "python3 -c 'import threading; threading.Thread().start()'"
 
 
-def trial_call(engine: str, runtime: str, fit: Fit) -> Call:
-    """Where a device is bound to one container, a replica may be holding it, so the trial gets none."""
+def try_out_call(engine: str, runtime: str, fit: Fit) -> Call:
+    """Where a device is bound to one container, a replica may be holding it, so this try gets none."""
     accelerator, number = ACCELERATORS[fit.service.accelerator], fit.usable[0]
     options, script = [], START_A_THREAD
     if accelerator.access_test and not accelerator.binds_to_namespace:

@@ -184,6 +184,7 @@ class Blueprint(NamedTuple):
             **({"threads": self.threads} if self.threads else {}),
             **({"others_mib": self.others_mib} if self.others_mib else {}),
             "memory_gauge": launch.memory_gauge,
+            **({"card_gauge": launch.card_gauge} if launch.card_gauge and release.filter else {}),
             "container": release.container and release.container.engine,
             **release.model_dump(
                 mode="json", include={"accelerator", "engine", "model", "vlm", "gate", "start_timeout"}

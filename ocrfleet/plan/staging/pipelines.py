@@ -18,5 +18,7 @@ def upstream_of(service: Service, site: Site, address: Callable[[str], str]) -> 
         hosts, port = vlm.hosts, vlm.port
     is_local = hosts is vlm.hosts and set(service.hosts) <= set(hosts) and not (calls_all and len(hosts) > 1)
     addresses = ["127.0.0.1"] if is_local else [address(host) for host in (hosts if calls_all else hosts[:1])]
+    if site.gateway_address and hosts is site.gateways and not calls_all:
+        addresses = [site.gateway_address]
     origin, *others = (f"http://{host_and_port(each, port)}" for each in addresses)
     return Upstream(origin=origin, model=vlm.model, others=tuple(others), is_pipeline=vlm.engine == "pipeline")

@@ -14,7 +14,7 @@ from ocrfleet.onhost.serve.proxy import install
 from ocrfleet.plan.forecast import installed_proxy
 from ocrfleet.plan.model import Call, Phase, Plan, Survey
 from ocrfleet.plan.preflight.fit import Fit
-from ocrfleet.plan.traffic import proxies
+from ocrfleet.plan.traffic import floating, proxies
 from ocrfleet.plan.traffic.proxies import Certificate, Member, Route
 from ocrfleet.release.model import Release
 from ocrfleet.site.argv import flags_by_name
@@ -139,9 +139,9 @@ class Traffic:
         unfollowed = {name: [old.port, *old.old_ports] for name, old in stored.items() if not self.callers_follow(name)}
         last = keeping_ports(routes, stored, unfollowed if routes else {})
         wide = keeping_ports(routes, stored, {name: [*in_use, *unfollowed.get(name, ())] for name in stored})
-        # Pipelines call the first gateway, and are gated through it.
+        # Pipelines call the first gateway or the one that has the floating address, and are gated through it.
         needed = [name for name in routes if any(each.name in self.moving for each in self.callers(name))]
-        if needed and host == self.site.gateways[0] and not self.tls.enabled:
+        if needed and (host == self.site.gateways[0] or self.site.gateway_address) and not self.tls.enabled:
             early = dict(stored)
             for name in needed:
                 members = wide[name].members | (stored[name].members if name in stored else {})
@@ -154,6 +154,8 @@ class Traffic:
                 snapshot = planned(self.plan, host, Phase.ROUTE, call, snapshot)
         for phase, step in ((Phase.GATEWAY, wide), (Phase.CLOSE, last)):
             snapshot = planned(self.plan, host, phase, proxies.gateway_call(step, root, snapshot, self.tls), snapshot)
+        if last:
+            floating.plan_address(self.plan, self.site, self.survey, host, all(map(self.callers_follow, last)))
         self.ports[host] |= {port for route in last.values() for port in (route.port, *route.old_ports)}
         self.plan.notes += [
             f"{host} keeps port {port} open for {name}, until a deploy moves all the pipelines that call it"

@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 import pytest
 
 from ocrfleet.bench import judging, plots, report, summary
-from ocrfleet.bench.results import BenchResult, FleetSeries, ReplicaSeries, ServiceResult, Trials, TrialSeries
+from ocrfleet.bench.results import BenchResult, Experiments, ExperimentSeries, FleetSeries, ReplicaSeries, ServiceResult
 from ocrfleet.errors import InputError
 from ocrfleet.sitefile import load_site
 
@@ -52,7 +52,7 @@ def test_slow_cards_are_those_well_below_their_like():
 
 def setting(name, rate, error=None, **changes):
     found = [] if error else steps(rate, **changes)
-    return TrialSeries(name=name, settings={}, present=name == "present", steps=found, error=error)
+    return ExperimentSeries(name=name, settings={}, present=name == "present", steps=found, error=error)
 
 
 def test_only_a_sound_and_clear_gain_is_recommended():
@@ -108,10 +108,10 @@ def test_text_stays_text():
     judging.mark_slow(replicas)
     tried = [setting("present", 1), setting(HOSTILE, 2), setting(HOSTILE, 0, error=HOSTILE)]
     judging.pick_best(tried)
-    trials = Trials(host=HOSTILE, device=0, hardware=HOSTILE, settings=tried, site_file=HOSTILE)
+    experiments = Experiments(host=HOSTILE, device=0, hardware=HOSTILE, settings=tried, site_file=HOSTILE)
     result = result_of(
         ServiceResult(service=HOSTILE, model=HOSTILE, replicas=replicas, notes=[HOSTILE]),
-        ServiceResult(service="b", model="m", trials=trials),
+        ServiceResult(service="b", model="m", trials=experiments),
         text=HOSTILE,
     )
     result.problems.append(HOSTILE)
@@ -124,10 +124,10 @@ def test_text_stays_text():
 @pytest.mark.parametrize("rates", [[], [0], [5], [5] * 128])
 def test_a_report_is_written_whatever_was_measured(tmp_path, rates):
     replicas = [*cards(rates, levels=(1,)), ReplicaSeries(name="gone:0", host="gone", device=0, error="it is stopped")]
-    fleet, trials = FleetSeries(name="fleet", error="unreachable"), Trials(host="a", device=0, hardware="")
+    fleet, experiments = FleetSeries(name="fleet", error="unreachable"), Experiments(host="a", device=0, hardware="")
     result = result_of(
         ServiceResult(service="a", model="m", replicas=replicas, fleet=fleet),
-        ServiceResult(service="b", model="m", trials=trials),
+        ServiceResult(service="b", model="m", trials=experiments),
     )
     report.write(result, report.destinations(tmp_path / "new" / "r.html"))
     stored = json.loads((tmp_path / "new/r.json").read_text())

@@ -5,7 +5,7 @@ import pytest
 
 from ocrfleet.onhost import audit, lease, processes, system
 from ocrfleet.onhost.layout import GATEWAY
-from ocrfleet.onhost.quality import heal, trial
+from ocrfleet.onhost.quality import experiment, heal
 from ocrfleet.onhost.serve import haproxy, pool
 from ocrfleet.onhost.serve.hooks import pause
 from ocrfleet.onhost.serve.replica import IN, LEAVING, OUT, QUEUED
@@ -38,7 +38,7 @@ def asked(rig, monkeypatch):
 
     monkeypatch.setattr(system, "attempt", noting)
     monkeypatch.setattr(lease, "holder", lambda: None)
-    monkeypatch.setattr(trial, "resume", lambda: None)
+    monkeypatch.setattr(experiment, "resume", lambda: None)
     return asked
 
 

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from ocrfleet.onhost.layout import GATEWAY
-from ocrfleet.onhost.serve import haproxy, key_terms, usage
+from ocrfleet.onhost.serve import haproxy, key_terms, proxy_log, usage
 from ocrfleet.state.keys import Key, key_hash
 from tests.unit.onhost.rig import KEYS, eventually
 
@@ -143,6 +143,6 @@ def test_what_a_line_counts_as(logged, figures):
 def test_the_line_at_the_cursor_is_not_counted_again():
     entries = [{"__CURSOR": str(number), "MESSAGE": line()} for number in range(4)]
     first = usage.added({}, entries[:2])
-    assert usage.added(first, entries[1:])["keys"]["a"]["requests"] == 4
+    assert usage.added(first, proxy_log.after(first["cursor"], entries[1:]))["keys"]["a"]["requests"] == 4
     # The journal has forgotten that line.
-    assert usage.added({"cursor": "gone"}, entries)["keys"]["a"]["requests"] == 4
+    assert usage.added({"cursor": "gone"}, proxy_log.after("gone", entries))["keys"]["a"]["requests"] == 4

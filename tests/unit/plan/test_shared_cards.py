@@ -7,7 +7,7 @@ import pytest
 from ocrfleet.bench.settings import variants_of
 from ocrfleet.errors import FleetError, InputError
 from ocrfleet.hardware.placement import parse_cpus, replica_cpu_sets
-from ocrfleet.plan.trials import choose_replica, stage_trial
+from ocrfleet.plan.experiments import choose_replica, stage_experiment
 from tests.unit import fake_fleet
 from tests.unit.fake_fleet import FakeFleet, atlas, cuda, moves, service
 
@@ -105,7 +105,9 @@ def test_bench_takes_the_whole_card_to_try_another_number(tmp_path):
     fleet = deployed(tmp_path, 2, 2)
     survey, variants = fleet.survey(), variants_of(fleet.site, "ocr", ["replicas_per_device=1,2,3"])
     assert [each.settings for each in variants] == [{}, {"replicas_per_device": 1}, {"replicas_per_device": 3}]
-    stages = [stage_trial(fleet.site, survey, each.service, 1, fake_fleet.Artifacts(), (), True) for each in variants]
+    stages = [
+        stage_experiment(fleet.site, survey, each.service, 1, fake_fleet.Artifacts(), (), True) for each in variants
+    ]
     assert [list(each.instances) for each in stages] == [[1, 101], [1], [1, 101, 201]]
     with pytest.raises(InputError, match="from 1 to 4"):
         variants_of(fleet.site, "ocr", ["replicas_per_device=5"])

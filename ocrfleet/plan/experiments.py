@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ocrfleet.errors import FleetError, InputError
 from ocrfleet.onhost.layout import device_of, is_among, replicas_on
-from ocrfleet.onhost.serve.pool import TRIAL, is_trial
+from ocrfleet.onhost.serve.pool import EXPERIMENT, is_experiment
 from ocrfleet.plan.deploy import DeployPlanner
 from ocrfleet.plan.model import STAGING_TREES, Call, Survey
 from ocrfleet.plan.staging.artifacts import Artifacts
@@ -17,12 +17,12 @@ from ocrfleet.plan.waves.order import allowance
 from ocrfleet.site.model import Service, Site
 
 
-class TrialSetting(Setting):
+class ExperimentSetting(Setting):
     """In a folder whose name keeps its engines out of the pool, and which no other release can have."""
 
     @property
     def folder(self) -> str:
-        return f"{self.root}/releases/{self.service}/{TRIAL}{self.release.id}"
+        return f"{self.root}/releases/{self.service}/{EXPERIMENT}{self.release.id}"
 
 
 @dataclass(frozen=True)
@@ -51,12 +51,12 @@ def choose_replica(
     With `whole_card` it is the first on its card, and the others there go out of the pool with it.
     """
     if site.services[name].expose == "direct":
-        raise InputError(f"{name} has expose: direct, so there is no front to keep clients from a trial.")
+        raise InputError(f"{name} has expose: direct, so there is no front to keep clients from an experiment.")
     found = {host: snapshot.service(name).replicas for host, snapshot in survey.snapshots.items()}
     ready = {host: sum(each.ready for each in replicas.values()) for host, replicas in found.items()}
     for host, replicas in found.items():
-        if any(is_trial(each.instance) for each in replicas.values()):
-            raise FleetError(f"{host} is in a trial of {name}. Wait for its end, or run ocrfleet deploy.")
+        if any(is_experiment(each.instance) for each in replicas.values()):
+            raise FleetError(f"{host} is in an experiment of {name}. Wait for its end, or run ocrfleet deploy.")
     fit = [
         (host, number)
         for host in hosts
@@ -77,9 +77,13 @@ def choose_replica(
     total = sum(map(len, found.values())) + sum(roster.get(each, 0) for each in survey.unreachable)
     down, allowed = total - sum(ready.values()), allowance(site.rollout.max_unavailable, total)
     if sum(ready.values()) == taken:
-        problem = f"{host} device {number} is the only ready replica of {name}, which would be down during the trial"
+        problem = (
+            f"{host} device {number} is the only ready replica of {name}, which would be down during the experiment"
+        )
     elif ready[host] == taken and not site.gateways:
-        problem = f"{host} has no other ready replica and no gateway, so its address would be down during the trial"
+        problem = (
+            f"{host} has no other ready replica and no gateway, so its address would be down during the experiment"
+        )
     elif down >= allowed:
         problem = f"{down} of {total} replicas of {name} are down and {allowed} may be, so none can be drained"
     else:
@@ -87,7 +91,7 @@ def choose_replica(
     raise FleetError(f"{problem}. To go ahead all the same, pass --waive floor.")
 
 
-def stage_trial(
+def stage_experiment(
     site: Site,
     survey: Survey,
     service: Service,
@@ -96,7 +100,7 @@ def stage_trial(
     waived: Collection[str],
     whole_card: bool = False,
 ) -> Staged:
-    """`service` as a deploy would stage it on the survey's one host, but under a trial's name."""
+    """`service` as a deploy would stage it on the survey's one host, but under an experiment's name."""
     ((host, snapshot),), usual = survey.snapshots.items(), site.services[service.name]
     # What is tried wins over the host's own settings.
     own = site.settings(host)
@@ -113,7 +117,7 @@ def stage_trial(
         raise FleetError("\n".join(reasons) or f"{host}: the site file has no sound device {device}. Deploy first.")
     if prepare_call(site.root, snapshot):
         raise FleetError(f"{host} was deployed by another version of ocrfleet. Run ocrfleet deploy first.")
-    installed, setting = snapshot.service(service.name), TrialSetting(**vars(target.setting))
+    installed, setting = snapshot.service(service.name), ExperimentSetting(**vars(target.setting))
     numbers = replicas_on([device], service.replicas_per_device) if whole_card else [device]
     instances = setting.instances(fit.chosen, numbers)
     stale = stale_files(setting, instances.values())

@@ -15,7 +15,7 @@ from ..layout import HOST_FILE, SERVICES, Json, agent_link
 from ..serve import draining, pool, replica, switch, units
 from ..serve.replica import ASIDE, IN, LocalReplica
 
-KEEPER = "ocrfleet-trial-keeper.service"
+KEEPER = "ocrfleet-experiment-keeper.service"
 
 
 def record_file(service: str) -> Path:
@@ -29,18 +29,18 @@ def unfinished() -> list[str]:
 def start_keeper() -> None:
     if not units.is_running(units.show([KEEPER])[KEEPER]):
         host = records.read(HOST_FILE)
-        job = [host["python"], "-I", "-S", agent_link(host["root"]), "trial.keep"]
+        job = [host["python"], "-I", "-S", agent_link(host["root"]), "experiment.keep"]
         system.run(["systemd-run", "--quiet", "--collect", f"--unit={KEEPER}", *job])
 
 
 def begin(service: str, device: int, others: list[int], builds: bool, by: str) -> None:
-    """Note the way back, and drain. `builds` says that runtimes will be built for the trial.
+    """Note the way back, and drain. `builds` says that runtimes will be built for the experiment.
 
-    `others` are the further replicas on the card that the trial takes or makes.
+    `others` are the further replicas on the card that the experiment takes or makes.
     """
     each, sharing = LocalReplica(service, device), [LocalReplica(service, number) for number in others]
-    if pool.is_trial(each.current):
-        raise HostError("an earlier trial has not been undone yet. Run ocrfleet deploy")
+    if pool.is_experiment(each.current):
+        raise HostError("an earlier experiment has not been undone yet. Run ocrfleet deploy")
     for name in unfinished():
         restore(name)
     before = [[other.device, other.current, other.live.get("stage") in (IN, ASIDE)] for other in sharing]
@@ -84,22 +84,22 @@ def verdict(service: str, device: int) -> Json:
 
 
 def give_up(each: LocalReplica) -> None:
-    if pool.is_trial(each.last_switch.get("to")):
+    if pool.is_experiment(each.last_switch.get("to")):
         # A start that nobody will measure is not worth its minutes.
         system.attempt(["systemctl", "stop", each.switch_unit])
         record = each.last_switch
         if switch.is_open(record):
-            switch.close(each, {**record, "error": "the trial was given up"}, "failed")
+            switch.close(each, {**record, "error": "the experiment was given up"}, "failed")
     settle(each)
 
 
 def put_back(each: LocalReplica, instance: str | None, was_running: bool = False) -> str | None:
-    """With no `instance`, the trial has made this replica."""
+    """With no `instance`, the experiment has made this replica."""
     give_up(each)
     if each.drained.get("trial"):
         files.remove(each.drained_file)
     # A deploy may have got there first.
-    target = instance if pool.is_trial(each.current) else each.current
+    target = instance if pool.is_experiment(each.current) else each.current
     switch.begin(each.service, each.device, target, target)
     error = settle(each)
     if was_running and not error and each.live.get("stage") not in (IN, ASIDE):
@@ -116,13 +116,13 @@ def restore(service: str) -> str | None:
     each = LocalReplica(service, record["device"])
     lent = {each: (record["instance"], False)}
     lent.update({LocalReplica(service, number): (was, ran) for number, was, ran in record.get("others", [])})
-    if any(pool.is_trial(one.current) for one in lent):
+    if any(pool.is_experiment(one.current) for one in lent):
         clear_card(service)
     errors = [put_back(one, *before) for one, before in lent.items() if one.current]
     error = next(filter(None, errors), None)
-    if any(pool.is_trial(one.current) for one in lent):
-        raise HostError(f"device {each.device} could not leave the trial, and stays out of the pool: {error}")
-    for folder in (Path(root) / "releases" / service).glob(f"{pool.TRIAL}*"):
+    if any(pool.is_experiment(one.current) for one in lent):
+        raise HostError(f"device {each.device} could not leave the experiment, and stays out of the pool: {error}")
+    for folder in (Path(root) / "releases" / service).glob(f"{pool.EXPERIMENT}*"):
         files.remove(folder)
     if record["builds"]:
         prune.collect(root)
@@ -141,7 +141,7 @@ def keep() -> None:
     fcntl.flock(files.open_lock("lease"), fcntl.LOCK_EX)
     if unfinished():
         # A deployer waits for a holder that has gone quiet, and a plan made before this must not be carried out.
-        records.write(lease.HOLDER, {"name": "the undoing of a trial", "since": audit.now()})
+        records.write(lease.HOLDER, {"name": "the undoing of an experiment", "since": audit.now()})
         lease.abandon()
         try:
             for service in unfinished():

@@ -12,17 +12,17 @@ from pyinfra.api import State
 
 from ocrfleet.artifacts import Sources
 from ocrfleet.bench import judging
-from ocrfleet.bench.results import BenchResult, ServiceResult, Trials, TrialSeries
+from ocrfleet.bench.results import BenchResult, Experiments, ExperimentSeries, ServiceResult
 from ocrfleet.bench.settings import Variant, site_lines
 from ocrfleet.bench.workload import Pages, Sweep, path_of
 from ocrfleet.console.progress import Ticker, say
 from ocrfleet.errors import FleetError
 from ocrfleet.onhost.layout import HostFunction
-from ocrfleet.onhost.quality import measuring, trial
+from ocrfleet.onhost.quality import experiment, measuring
 from ocrfleet.onhost.serve import switch
+from ocrfleet.plan.experiments import Staged, choose_replica, stage_experiment
 from ocrfleet.plan.model import Call, Survey
 from ocrfleet.plan.preflight.wants import site_wants
-from ocrfleet.plan.trials import Staged, choose_replica, stage_trial
 from ocrfleet.rollout.distribution import Cargo, Distribution
 from ocrfleet.rollout.session import HostLostError, Session, ask
 from ocrfleet.rollout.surveying import take_survey
@@ -36,7 +36,7 @@ def give_up(host: str, error: HostError) -> None:
     raise error
 
 
-class Trial:
+class Experiment:
     # Known once the replica is chosen.
     host: str
     device: int
@@ -61,20 +61,20 @@ class Trial:
             if call.blobs:
                 say(f"{self.host}: {call.summary}")
                 Distribution(self.cargo([call]), self.survey, {self.host: self.session}, give_up).run()
-            self.session.call(call.function, call.arguments, f"for a trial, {call.summary}")
+            self.session.call(call.function, call.arguments, f"for an experiment, {call.summary}")
             built.append(call)
-        self.call(trial.clear_card)
+        self.call(experiment.clear_card)
         for number, instance in staged.instances.items():
             # With itself to fall back on, a failed setting costs no further start.
             self.call(switch.begin, device=number, target=instance.path, fallback=instance.path)
             tick = Ticker(20)
-            while not (verdict := self.call(trial.verdict, device=number)):
+            while not (verdict := self.call(experiment.verdict, device=number)):
                 tick(f"{self.host}: device {self.device} is starting")
             if verdict["error"]:
                 return str(verdict["error"])
         return None
 
-    def measure(self, variant: Variant, staged: Staged, built: list[Call], sweep: Sweep) -> TrialSeries:
+    def measure(self, variant: Variant, staged: Staged, built: list[Call], sweep: Sweep) -> ExperimentSeries:
         say(f"{self.host}:{self.device}: trying {variant.name}")
         try:
             error = self.start(staged, built)
@@ -83,9 +83,9 @@ class Trial:
         except FleetError as failure:
             error = str(failure)
         where = {"devices": list(staged.instances), "path": path_of(self.service), "timeout": self.site.ssh.timeout}
-        found = {"error": error} if error else self.call(measuring.on_trial, "", **where, **sweep.arguments)
+        found = {"error": error} if error else self.call(measuring.in_experiment, "", **where, **sweep.arguments)
         setting = {"name": variant.name, "settings": variant.settings, "present": not variant.settings}
-        return TrialSeries.model_validate(setting | found)
+        return ExperimentSeries.model_validate(setting | found)
 
     def interrupt(self, number: int) -> None:
         """Hanging up leaves the restoring to the host, just as a lost link does."""
@@ -104,7 +104,7 @@ class Trial:
         """Gives what is still wrong."""
         say(f"{self.host}:{self.device}: restoring it")
         try:
-            error = self.call(trial.end, "end the trial")
+            error = self.call(experiment.end, "end the experiment")
             return f"it is on its own release again, but is not ready: {error}" if error else None
         except HostLostError:
             self.hang_up()
@@ -113,7 +113,7 @@ class Trial:
         host, tick = self.state.inventory.get_host(self.host), Ticker(20)
         arguments = {"service": self.service.name, "device": self.device, "wait": 20}
         try:
-            while not (found := ask(host, trial.outcome, arguments, self.site.ssh.timeout)):
+            while not (found := ask(host, experiment.outcome, arguments, self.site.ssh.timeout)):
                 tick(f"{self.host}: still restoring")
         except HostError as failure:
             return f"{failure}. {BY_ITSELF}"
@@ -138,7 +138,7 @@ class Trial:
         )
         self.survey = replace(survey, snapshots={self.host: survey.snapshots[self.host]}, unreachable={})
         stages = [
-            stage_trial(site, self.survey, each.service, self.device, self.sources, waived, whole_card)
+            stage_experiment(site, self.survey, each.service, self.device, self.sources, waived, whole_card)
             for each in variants
         ]
         if stages[0].difference:
@@ -160,7 +160,7 @@ class Trial:
             raise FleetError(f"{self.host}: {error}.") from None
 
         result, built = pages.begin(sweep), list[Call]()
-        trials = Trials(host=self.host, device=self.device, hardware=stages[0].instances[self.device].kind)
+        experiments = Experiments(host=self.host, device=self.device, hardware=stages[0].instances[self.device].kind)
         for number in (signal.SIGINT, signal.SIGTERM):
             gevent.signal_handler(number, self.interrupt, number)
         try:
@@ -168,22 +168,26 @@ class Trial:
                 "device": self.device,
                 "others": sorted({n for each in stages for n in each.instances} - {self.device}),
             }
-            self.call(trial.begin, "drain for a trial", **lent, builds=bool(builds), by=deployer_name())
+            self.call(experiment.begin, "drain for an experiment", **lent, builds=bool(builds), by=deployer_name())
             for variant, staged in zip(variants, stages, strict=True):
-                trials.settings.append(self.measure(variant, staged, built, sweep))
-                if not trials.settings[0].pages_per_second:
-                    why = judging.rejection(trials.settings[0], trials.settings[0])
+                experiments.settings.append(self.measure(variant, staged, built, sweep))
+                if not experiments.settings[0].pages_per_second:
+                    why = judging.rejection(experiments.settings[0], experiments.settings[0])
                     raise FleetError(f"the present setting gives nothing to compare with: {why}")
         except FleetError as error:
-            result.problems.append(f"{self.host}: the trial stopped: {'interrupted' if self.interrupted else error}")
+            result.problems.append(
+                f"{self.host}: the experiment stopped: {'interrupted' if self.interrupted else error}"
+            )
         finally:
             fault = self.restore()
-        trials.restored = not fault
+        experiments.restored = not fault
         result.problems += [f"{self.host} device {self.device}: {fault}"] if fault else []
         if self.interrupted and not result.problems:
             result.problems.append("Interrupted.")
-        if trials.settings and (best := judging.pick_best(trials.settings)):
-            trials.site_file = site_lines(service.name, best.settings)
-        notes = judging.caveats(site, service, trials.settings[:1])
-        result.services.append(ServiceResult(service=service.name, model=service.model, trials=trials, notes=notes))
+        if experiments.settings and (best := judging.pick_best(experiments.settings)):
+            experiments.site_file = site_lines(service.name, best.settings)
+        notes = judging.caveats(site, service, experiments.settings[:1])
+        result.services.append(
+            ServiceResult(service=service.name, model=service.model, trials=experiments, notes=notes)
+        )
         return result

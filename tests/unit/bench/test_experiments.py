@@ -1,4 +1,4 @@
-"""What --try takes, which replica it borrows, and what keeps a trial out of the pool."""
+"""What --try takes, which replica it borrows, and what keeps an experiment out of the pool."""
 
 import json
 
@@ -12,7 +12,7 @@ from ocrfleet.bench.workload import levels_of
 from ocrfleet.errors import FleetError, InputError
 from ocrfleet.onhost import files, records
 from ocrfleet.onhost.serve import pool, replica
-from ocrfleet.plan.trials import choose_replica, stage_trial
+from ocrfleet.plan.experiments import choose_replica, stage_experiment
 from ocrfleet.sitefile import load_site
 from tests.unit import fake_fleet
 
@@ -114,17 +114,17 @@ def test_the_floor_holds_unless_it_is_waived(tmp_path):
         choose(fleet, ["b"])
 
 
-def test_a_trial_writes_only_to_a_folder_of_its_own(tmp_path):
+def test_an_experiment_writes_only_to_a_folder_of_its_own(tmp_path):
     fleet = deployed(tmp_path, {"a": 2})
     survey, variants = fleet.survey(), variants_of(fleet.site, "ocr", ["max-num-seqs=7"])
-    stages = [stage_trial(fleet.site, survey, each.service, 1, fake_fleet.Artifacts(), ()) for each in variants]
+    stages = [stage_experiment(fleet.site, survey, each.service, 1, fake_fleet.Artifacts(), ()) for each in variants]
     assert [each.difference for each in stages] == [None, "changed flags (--max-num-seqs)"]
     for each in stages:
-        assert pool.is_trial(each.instances[1].path) and not each.builds
+        assert pool.is_experiment(each.instances[1].path) and not each.builds
         assert all("/releases/ocr/trial-" in item["path"] for item in each.files.arguments["contents"])
 
 
-def test_a_trial_stays_out_of_the_pool_and_its_drain_ends_with_it(tmp_path, monkeypatch):
+def test_an_experiment_stays_out_of_the_pool_and_its_drain_ends_with_it(tmp_path, monkeypatch):
     for module, name in ((files, "RUN"), (replica, "RUN"), (replica, "SERVICES")):
         monkeypatch.setattr(module, name, tmp_path)
     monkeypatch.setattr(pool, "apply", lambda each: None)

@@ -1,0 +1,35 @@
+"""The command that a failure ends with, where its own message names none."""
+
+import re
+from collections.abc import Sequence
+
+from ocrfleet.errors import FleetError, InputError
+
+NAMES_COMMAND = re.compile(r"(?<![\w/.-])ocrfleet (\w+)")
+DOCTOR, STATUS = "ocrfleet doctor", "ocrfleet status"
+# After work that failed. `doctor` looks at the hosts and names causes.
+AFTER_FAILURE = {
+    "plan": "mend what is listed, and run ocrfleet plan again",
+    "doctor": "follow the remedies, and run ocrfleet doctor again",
+    "verify": "ocrfleet doctor for causes, or ocrfleet plan for what a deploy would repair",
+    "ocr": "run the same ocrfleet ocr again, which reads only what is missing",
+    "lock": "mend that, and run ocrfleet lock again",
+    "bundle": "mend that, and run ocrfleet bundle again",
+    "init": "mend that, and run ocrfleet init again",
+    "inspect": "ocrfleet diagnose with the same file",
+    "diagnose": "ocrfleet doctor, which asks the hosts themselves",
+    "lab": "ocrfleet lab down",
+    **dict.fromkeys(("exec", "reboot", "logs", "history", "usage", "releases", "prometheus", "key"), STATUS),
+}
+
+
+def next_step(words: Sequence[str], commands: Sequence[str], error: FleetError | None, site_file: str) -> str | None:
+    """`words` are the program's arguments."""
+    command, text = next((word for word in words if word in commands), ""), str(error or "")
+    if any(name in commands for name in NAMES_COMMAND.findall(text.rpartition("\n")[2])):
+        return None
+    if not isinstance(error, InputError):
+        return AFTER_FAILURE.get(command, DOCTOR)
+    if command != "init" and re.search(rf"{re.escape(site_file)}:", text):
+        return "correct the file, and run ocrfleet validate"
+    return f"ocrfleet {command} --help"
