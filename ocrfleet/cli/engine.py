@@ -10,6 +10,7 @@ from pyinfra.api.connect import connect_all
 from pyinfra.api.exceptions import PyinfraError
 
 from ocrfleet.cli import deploy_file
+from ocrfleet.cli.next_steps import Refused
 from ocrfleet.cli.output import confirm, print_json
 from ocrfleet.console.grouping import grouped
 from ocrfleet.console.progress import say
@@ -82,6 +83,8 @@ def carry_out(run: Run, yes: bool, as_json_too: bool, own: Path | None = None, s
     elif shown:
         print(shown)
     notify(run)
+    if run.plan.blocked:
+        raise Refused(1)
     if not run.is_complete:
         if run.held_back:
             say(f"A step of {own} failed on {', '.join(run.held_back)}. Mend that, and deploy again.")

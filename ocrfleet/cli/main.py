@@ -30,7 +30,7 @@ from ocrfleet.cli import (
     verify,
 )
 from ocrfleet.cli.next_steps import next_step
-from ocrfleet.errors import FleetError
+from ocrfleet.errors import FleetError, InputError
 from ocrfleet.sitefile.fleet import site_file
 
 # By job, in the order of `--help`.
@@ -97,7 +97,7 @@ app.add_typer(keys.app, name="key")
 app.add_typer(lab.app, name="lab")
 
 
-def end_with_next_step(error: FleetError | None) -> None:
+def end_with_next_step(error: FleetError | SystemExit) -> None:
     names = [name for job in JOBS.values() for name in job]
     if step := next_step(sys.argv[1:], names, error, site_file().name):
         sys.stdout.flush()
@@ -114,6 +114,6 @@ def main() -> None:
         end_with_next_step(error)
         sys.exit(error.exit_code)
     except SystemExit as end:
-        if end.code == 1:
-            end_with_next_step(None)
+        if end.code in (FleetError.exit_code, InputError.exit_code):
+            end_with_next_step(end)
         raise

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from ocrfleet.cli.output import Declined
 from ocrfleet.errors import FleetError, InputError
 
 NAMES_COMMAND = re.compile(r"(?<![\w/.-])ocrfleet (\w+)")
@@ -23,12 +24,22 @@ AFTER_FAILURE = {
 }
 
 
-def next_step(words: Sequence[str], commands: Sequence[str], error: FleetError | None, site_file: str) -> str | None:
+class Refused(SystemExit):
+    """Preflight has stopped the run, and has printed each remedy."""
+
+
+def next_step(
+    words: Sequence[str], commands: Sequence[str], error: FleetError | SystemExit, site_file: str
+) -> str | None:
     """`words` are the program's arguments."""
-    command, text = next((word for word in words if word in commands), ""), str(error or "")
+    command, text = next((word for word in words if word in commands), ""), str(error)
     if any(name in commands for name in NAMES_COMMAND.findall(text.rpartition("\n")[2])):
         return None
-    if not isinstance(error, InputError):
+    if isinstance(error, Refused):
+        return f"mend what is listed, and run ocrfleet {command} again"
+    if isinstance(error, Declined) or not command:
+        return None
+    if (error.code if isinstance(error, SystemExit) else error.exit_code) != InputError.exit_code:
         return AFTER_FAILURE.get(command, DOCTOR)
     if command != "init" and re.search(rf"{re.escape(site_file)}:", text):
         return "correct the file, and run ocrfleet validate"

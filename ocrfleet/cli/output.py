@@ -47,10 +47,14 @@ def end_with(errors: Mapping[str, str]) -> NoReturn:
     sys.exit(1 if errors else 0)
 
 
+class Declined(FleetError):
+    """The operator has answered no."""
+
+
 def confirm() -> None:
     print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
     answer = sys.stdin.readline()
     if not answer:
         raise InputError("\nNobody answered, so nothing was changed. Pass -y to go ahead without asking.")
     if answer.strip().lower() not in ("y", "yes"):
-        raise FleetError("Nothing was changed.")
+        raise Declined("Nothing was changed.")

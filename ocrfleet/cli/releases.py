@@ -44,6 +44,7 @@ def kept_releases(service: str, found: Mapping[str, "Installation"]) -> Iterator
     ledger = newest_ledger(each.ledger for each in installed.values())
     kept = {name: release for each in installed.values() for name, release in each.releases.items()}
     running = Counter(replica.release for each in installed.values() for replica in each.replicas.values())
+    on_trial = ledger.trial.releases if ledger.trial else []
     age = {name: number for number, entry in enumerate(ledger.history) for name in entry}
     for name in sorted(kept, key=lambda name: -age.get(name, len(ledger.history))):
         release, author = kept[name], ledger.authors.get(name)
@@ -51,7 +52,7 @@ def kept_releases(service: str, found: Mapping[str, "Installation"]) -> Iterator
         yield {
             "service": service,
             "release": name,
-            "state": "running" if running[name] else idle,
+            "state": ("on trial" if name in on_trial else "running") if running[name] else idle,
             "replicas": running[name],
             "hosts": [host for host, each in installed.items() if name in each.releases],
             "deployed": author and author.at,

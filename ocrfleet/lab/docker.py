@@ -1,4 +1,23 @@
-"""Debian's Docker on a lab host, as its owner would have installed it before any deploy."""
+"""Debian's Docker on a lab host, as its owner would have installed it before any deploy.
+
+`--docker` installs Debian's Docker on each host but the gateways. To add it to one host of a running lab:
+
+    from ocrfleet.lab.docker import install_docker
+    from ocrfleet.lab.fleet import Lab
+    from ocrfleet.lab.services import add_service
+
+    lab = Lab.load()
+    install_docker(lab, "atlas-1")
+    add_service(lab, "atlas", "paddleocr-vl-atlas-container", ["atlas-1"])
+
+The client, the daemon and containerd are real. A lab host has no cgroup controllers, so these parts differ from a
+server's:
+
+- Runtime: crun in place of runc. Limits such as `--cpuset-cpus` have no effect.
+- Network: The host's only. There is no bridge, and Docker writes no firewall rules.
+- Registries: Those on the lab's subnet may use plain HTTP.
+- NVIDIA's container toolkit: Absent, so only Atlas recipes are run under Docker.
+"""
 
 import json
 from ipaddress import IPv4Interface

@@ -1,4 +1,52 @@
-"""Reading documents through the fleet. Only the names in `__all__` are public."""
+"""Reading documents through the fleet. Only the names in `__all__` are public.
+
+- `read_documents(inputs, output, *, task, service, url, model, recipe, concurrency, processes, ray, timeout, wait,
+  say)`: The command. `say` gets each line of notices and progress.
+- `Result`: `documents`, `ok`, `read` and `reused` (good pages of this and of earlier runs), `seconds`,
+  `pages_per_second`.
+- `DocumentResult`: `source`, `markdown` and `json` (paths, URLs in a store, or `None` if no page was read), `pages`,
+  `errors`, and the page numbers `faulty` (any fault), `looping` and `cut_off`.
+- `FleetError`, and its subclass `InputError`: Raised when the batch stops, and for a bad argument.
+
+The endpoints are those of `ocrfleet status`: the gateways, or else every front and direct port, weighted by ready
+replicas. For a host that SSH does not reach in 10 s, the site file is used. There `devices: all` counts as eight
+replicas, or as the first port with `expose: direct`.
+
+- Keys: The fleet's key goes only to its fronts and gateways, as the site file spells their URLs. Any other `--url` gets
+  `OPENAI_API_KEY`.
+- TLS: The system's authorities, `SSL_CERT_FILE`, `REQUESTS_CA_BUNDLE`, pip's `cert` and the site's `tls.cert` are
+  trusted. The certificate must name the host's `address`.
+- Proxies: Pages never follow proxy variables or redirects, with `--url` either. Downloads of input URLs follow both.
+
+- No connection, 429 or 503: The page is tried again, elsewhere if possible, with pauses from 0.5 to 10 s or as a 429's
+  `Retry-After` asks, until `--wait` runs out. If nothing takes a connection at the start, the command fails at once.
+- A cut connection, a timeout or another 5xx: The same, but six attempts at most, since the page may be what kills the
+  engine.
+- 401, 403, 404 or a wrong model: That endpoint is dropped. With none left, the batch stops with one message.
+- `max_tokens` does not fit the context: The page is sent without it, and gets what is left.
+- Another 4xx: That page fails.
+- Drawing a page crashes, or takes 60 s of processor time: That page fails; a crash is first tried once more. After
+  three such pages, the rest of the file is given up.
+- A second run on the folder: It is refused.
+
+- The document was moved or copied, and has the same name in the output: Its text is reused.
+- Its content, the model's name, the task or the recipe's `ask` has changed: It is read anew, and the old files are
+  copied to `.ocrfleet/replaced`.
+- A different document from another place has the same name, as `feb/scan.png` after `jan/scan.png`: It is refused, even
+  if the first is gone. Use another folder, or move the first's `.md` and `.json` away.
+- You edited its Markdown: The file is left alone, and no page is asked again. It counts as done once you have deleted
+  its marks.
+- Its `.md` or `.json` is missing: Both are written again from the stored pages.
+
+To read everything anew, delete `.ocrfleet`.
+
+By default each replica gets its `max-num-seqs` pages, or 32, and a quarter more that wait. A pipeline gets two. The
+total stops at 4,096, or at 2 GiB of images. A `--url` counts as one replica. The command raises its own limit on open
+files, and says so if that is not enough.
+
+Pages are drawn in order by a pool of processes, only a little ahead of the fleet. So memory grows with the pages in
+flight and the processes, not with the batch. If drawing is what limits you, use more cores or a cluster.
+"""
 
 import os
 import threading

@@ -46,7 +46,10 @@ def plan_departures(
         if not fit.chosen or set(fit.chosen) - set(fit.usable) - fit.snapshot.service(name).replicas.keys():
             unfit += [fit.host] if any(each.scope in ("host", "device") for each in fit.problems) else []
     if unfit and (leaving or any(surplus.values())):
-        plan.notes.append(f"nothing leaves {name} until what joins it on {', '.join(unfit)} can serve")
+        plan.notes.append(
+            f"{name} keeps its present hosts and devices for now, because their replacements on {', '.join(unfit)} "
+            "cannot serve yet"
+        )
         return False
     for host, devices in surplus.items():
         upkeep.plan_retirement(plan, host, name, devices, whole=False, pipeline=bool(service.vlm))

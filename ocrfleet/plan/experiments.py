@@ -51,12 +51,12 @@ def choose_replica(
     With `whole_card` it is the first on its card, and the others there go out of the pool with it.
     """
     if site.services[name].expose == "direct":
-        raise InputError(f"{name} has expose: direct, so there is no front to keep clients from an experiment.")
+        raise InputError(f"{name} has expose: direct, so clients would reach the replica that bench --try uses.")
     found = {host: snapshot.service(name).replicas for host, snapshot in survey.snapshots.items()}
     ready = {host: sum(each.ready for each in replicas.values()) for host, replicas in found.items()}
     for host, replicas in found.items():
         if any(is_experiment(each.instance) for each in replicas.values()):
-            raise FleetError(f"{host} is in an experiment of {name}. Wait for its end, or run ocrfleet deploy.")
+            raise FleetError(f"{host} still runs bench --try for {name}. Wait for its end, or run ocrfleet deploy.")
     fit = [
         (host, number)
         for host in hosts

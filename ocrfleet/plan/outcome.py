@@ -183,7 +183,7 @@ def judge(plan: Plan, fleet: Fleet, survey: Survey, waived: Collection[str]) -> 
         if "floor" in {*waived, *plan.waivers.get(service, ())}:
             plan.downtime.append(f"{service} will have {what}")
         else:
-            remedy = "Bring its other replicas back first, see ocrfleet status"
+            remedy = "Bring its other replicas back first (see ocrfleet status)"
             plan.report(service, [Problem("floor", "run", f"this would leave it with {what}", remedy)], service)
     for host, installation in later.items():
         old, new = before[host].certificate, installation.certificate

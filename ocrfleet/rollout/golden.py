@@ -1,4 +1,11 @@
-"""Holding a canary against the running release, on the site's own pages."""
+"""Holding a canary against the running release, on the site's own pages.
+
+So that a model which samples can pass, the canary's best of five tries is held against the running release's worst.
+Where the running release's own readings differ, one page in ten may be worse. Two edits on a page never count.
+
+A first deploy and a rollback compare nothing, and `--waive golden` skips the pages. They are no part of a release or a
+bundle. On the canary's host they lie in memory, for root alone, until the switch ends; their text reaches no log there.
+"""
 
 import difflib
 from collections.abc import Mapping, Sequence

@@ -16,12 +16,12 @@ Site:
   transfer: How files reach hosts.
   os_package_files: Your own .deb and .rpm files, or folders of them.
   cann: Your own CANN installers, for Ascend hosts that lack a recipe's version.
-  firewall: Whether ports that firewalld closes are opened, or only named. By default, leave.
-  root: The folder on hosts, for ocrfleet alone. By default, /opt/ocrfleet.
+  firewall: With open, ports that firewalld closes are opened, and not only named.
+  root: The folder on hosts, for ocrfleet alone.
 Service:
   recipe: A name from `ocrfleet recipes`, or a path from this file.
   hosts: Names as ssh knows them. "atlas-[01:16]" is a range.
-  devices: all, or a list of numbers. Each device gets one replica.
+  devices: all, or a list of numbers. On the CPU, each number is a process.
   replicas_per_device: Engines on each card, from 1 to 4. They divide its memory and its cores.
   expose: front gives one port for the host. direct gives each replica a port of its own, from `port` upward.
   gateway_port: The port on gateways, if not `port`.
@@ -42,8 +42,8 @@ Recipe:
   extends: The recipe that this one is laid over, by shipped name or by a path from this file.
   description: One line for `ocrfleet recipes`.
   licence: The licence of the weights, for `ocrfleet recipes`.
-  accelerator: The kind of device that replicas run on.
-  engine: The program that serves. By default, vllm.
+  accelerator: ascend, cuda or cpu.
+  engine: vllm, genai for PaddleOCR's genai_server, pipeline or documents.
   image: A container image to run in, or one for each chip generation.
   container: How the image is run.
   pipeline: The layout stage, for the pipeline engine.
@@ -81,7 +81,7 @@ Cann:
   files: The vendor's .run files, or folders of them.
   accept_licence: Whether you accept the vendor's licence, without which nothing is installed.
 Container:
-  engine: The container engine. auto takes what the host has.
+  engine: docker or podman. auto takes what the host has.
   shm_size: Shared memory, such as 1g.
   mounts: More host paths to mount read-only.
 Documents:
@@ -96,7 +96,7 @@ Gate:
   max_tokens: The most tokens for one test page.
   timeout: Seconds for one test page.
   size: Width and height of the test pages, in pixels.
-  languages: It must read pages in each.
+  languages: en, zh or both. It must read pages in each.
   burst: Pages at once after a start. 0 turns that off.
 Golden:
   path: The folder of pages. scan.txt beside scan.pdf is its expected text.
@@ -144,7 +144,7 @@ Patch:
   only: Globs of the paths to patch.
   needs: Text that a file in site-packages must hold.
 Pipeline:
-  layout_engine: What runs the layout model. auto is onnxruntime on aarch64.
+  layout_engine: paddle, onnxruntime or transformers. auto is onnxruntime on aarch64.
   layout_model: The layout model's name.
   pages_at_once: Pages in each process. One's layout is found while the others are read.
   defaults: A recipe's own changes to PaddleX's configuration, below `settings`.
@@ -154,7 +154,7 @@ Pipeline:
 Requires:
   arch: The processors that will do.
   glibc: The lowest glibc.
-  chips: The Ascend generations that will do.
+  chips: The Ascend chips that will do, of A2, A3 and 310P.
   cann: CANN's version.
   driver: The lowest driver.
   compute_capability: The lowest compute capability.
@@ -182,7 +182,7 @@ Transfer:
   peers: With false, the controller sends every file to every host.
   port: Where a host offers its files to the others. By default, any free port.
   hosts_fetch: Hosts try a file's mirror or hub before the controller sends it.
-  images: Who gets container images from their registry.
+  images: hosts pull container images themselves, or the controller sends them.
 WeightsSource:
   host_path: A folder that every host has, such as one on NFS. It is verified there, and not copied.
   modelscope: A model's id on ModelScope.

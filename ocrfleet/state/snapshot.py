@@ -232,8 +232,6 @@ class Job(BaseModel):
 
     id: str
     title: str
-    # Whether its command, and its reboot, have ended well.
-    acted: bool = False
 
 
 class Maintenance(BaseModel):

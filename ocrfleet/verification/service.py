@@ -93,6 +93,10 @@ class ServiceOnHost:
         reason = f": {record['reason']}" if record.get("reason") else ""
         return Failure(f"it is quarantined{reason}") if record.get("quarantine") else Skip(f"it is drained{reason}")
 
+    def waits_for_trial(self, number: int) -> bool:
+        trial = self.remote.record(self.folder / "service.json").get("ledger", {}).get("trial")
+        return bool(trial) and number not in trial["replicas"].get(self.remote.name, ())
+
     @remembered
     def runtimes(self) -> list[runtime.RuntimeTree]:
         return self.in_use("runtime", runtime.RuntimeTree)
@@ -185,7 +189,17 @@ class ServiceOnHost:
             release = cann.using(release, cann.tree_name(fit))
         packages = list(map(runtime.package_of, built.wheels))
         for number in sorted({*self.chosen, *self.deployed} - drained.keys()):
-            if number in self.chosen and number in self.deployed:
+            if number in self.deployed and self.waits_for_trial(number):
+                reason = Skip("a trial is open, and this replica keeps the running release until ocrfleet promote")
+                yield check("release", raising(reason), device=number)
+                yield check(
+                    "unit-running",
+                    partial(units.running, self.remote, layout.replica_unit(service.name, number)),
+                    device=number,
+                )
+                if number in self.chosen:
+                    yield check("reads", self.replica(number, release, base).reads, device=number)
+            elif number in self.chosen and number in self.deployed:
                 self.replicas.append(self.replica(number, release, base))
             else:
                 fault = "it is not deployed" if number in self.chosen else "the site file no longer asks for it"

@@ -1,4 +1,23 @@
-"""Seeded faults under load, on several fleets at once. scripts/faults runs it."""
+"""Seeded faults under load, on several fleets at once. scripts/faults runs it.
+
+- At a random step of a deploy, a rollback or a host's removal: a killed controller, engine or proxy; a cut or frozen
+  link; a dead or silent host; a full disk; a corrupted file: Only requests on their way to the struck part are lost.
+  Replicas come back by themselves, unless a file was corrupted, and one rerun succeeds.
+- Cards that begin to misread: No reply is wrong after the replica's first failed check.
+- A release that misreads on some or all cards: It is reverted, with no reply wrong or lost.
+- A copy of the site file that names our host or gateway, under another name or the same: It is refused, and nothing
+  changes.
+- Two checkouts deploy at once: Exactly one goes on. The other is then refused as stale.
+- Two edits and their undoing: addresses, ports, the model's name, devices, hosts, flags, `max_body_mb`, `api_key`, a
+  key rotation: Wrong ones are refused. No request is lost, though clients follow only the plan's Downtime lines.
+
+After each command that exits 0, a page is read through every gateway that was not itself struck. No client may wait
+over 60 s, and `plan --check` must find nothing at the end.
+
+Four clients send requests of 0.8 and 1.5 s, the longer ones streamed. A client turns to the other gateway when one
+gives no HTTP status, and notices a silent one by TCP keepalive. Any other failure counts as lost. The campaign fails if
+over 1% of all requests are lost. Six seeds run with the tests.
+"""
 
 import itertools
 import random

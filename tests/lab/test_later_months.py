@@ -112,6 +112,9 @@ def test_replies_that_are_cut_off_are_counted_for_their_release(site):
         on_trial = sum(who.endswith(":third") for who in load.served)
         assert [trial[side]["cut_off"] for side in ("trial", "running")] == [on_trial, len(load.served) - on_trial]
         assert [trial[side]["requests"] for side in ("trial", "running")] == [on_trial, len(load.served) - on_trial]
+        site.cli("verify")
+        site.cli("doctor")
+        assert [each["state"] for each in site.report("releases")["releases"]][:2] == ["on trial", "running"]
         site.cli("rollback", "-y")
 
 

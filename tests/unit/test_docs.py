@@ -1,6 +1,7 @@
 """The manual against itself and against the command line."""
 
 import re
+import runpy
 import shlex
 from collections import Counter
 from pathlib import Path
@@ -19,7 +20,7 @@ FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # At the start of a line, or after a prompt, a pipe, `&&` or `$(`, with or without its folder.
 INVOCATION = re.compile(r"(?:^|\$ |\| |&& |\$\()(?:\S*/)?ocrfleet (.*)", re.MULTILINE)
 
-every_page = pytest.mark.parametrize("page", [*READMES, *DOCS], ids=lambda page: page.name)
+every_page = pytest.mark.parametrize("page", [*READMES, *DOCS, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 
 
 def prose(page):
@@ -91,10 +92,18 @@ def test_examples_use_only_commands_and_options_that_exist(page):
 
 
 def test_every_command_is_in_the_reference():
-    reference = prose(ROOT / "docs/commands.md")
-    rows = "".join(re.findall(r"^\|([^|]*)\|", reference.partition("\n## ")[0], re.MULTILINE))
+    rows = "".join(re.findall(r"^\|([^|]*)\|", prose(ROOT / "docs/commands.md").partition("\n## ")[0], re.MULTILINE))
     assert {"deploy", "key add"} <= set(commands())
-    assert [name for name in commands() if not re.search(rf"`{name}[ `]", rows)] == []
+    assert [name for name in commands() if f"`{name}`" not in rows] == []
+
+
+def test_the_reference_tables_are_what_the_code_gives():
+    filled = runpy.run_path(str(ROOT / "scripts/reference.py"))["filled"]
+    assert [page.name for page in DOCS if filled(page.read_text("utf-8")) != page.read_text("utf-8")] == []
+
+
+def test_the_manual_stays_short():
+    assert sum(len(page.read_text("utf-8").split()) for page in DOCS) <= 16_000
 
 
 @pytest.mark.parametrize("readme", READMES, ids=lambda page: page.name)
@@ -102,11 +111,18 @@ def test_a_readme_leads_to_every_page_and_to_the_other(readme):
     assert {*DOCS, *READMES} - {readme} - {file for file, _ in links(readme)} == set()
 
 
-def test_both_readmes_give_the_same_commands():
-    """The Chinese one also has those for an air gap, whose page is in English only."""
-    english, chinese, air_gap = (list(invocations(page)) for page in (*READMES, ROOT / "docs/air-gap.md"))
-    assert english and air_gap
-    assert chinese == english + air_gap
+@pytest.mark.parametrize("name", ["README", "docs/first-deploy"])
+def test_a_translation_gives_the_same_commands(name):
+    english, chinese = (sorted(invocations(ROOT / f"{name}{ending}")) for ending in (".md", ".zh-CN.md"))
+    assert english and chinese == english
+
+
+@pytest.mark.parametrize("readme", READMES, ids=lambda page: page.name)
+def test_a_readme_shows_the_steps_of_deploy_py(readme):
+    def steps(file):
+        return re.findall(r"^\w+\.\w+\(\)", file.read_text("utf-8"), re.MULTILINE)
+
+    assert steps(readme) == steps(ROOT / "deploy.py")
 
 
 def test_the_checks_notice_mistakes(tmp_path):

@@ -68,7 +68,8 @@ def take_out(job: str, title: str, by: str) -> None:
 
 def start(command: str | None, reboot: bool) -> None:
     """Unless an earlier run has begun this, or has seen it through."""
-    if open_job().get("acted") or is_running(UNIT) or has_rebooted(open_job()):
+    earlier = open_job()
+    if is_running(UNIT) or (earlier.get("exit") == 0 and (not earlier["reboot"] or has_rebooted(earlier))):
         return
     # The command may hold a secret, so it is in no argument of the unit.
     note(command=command, reboot=reboot, boot=identity.boot(), exit=None)
@@ -103,7 +104,6 @@ def progress(wait: float) -> Json:
         return {}
     if job.get("exit") == 0 and job["reboot"] and not has_rebooted(job):
         return {}
-    note(acted=job.get("exit") == 0)
     return {
         "exit": job.get("exit"),
         "output": OUTPUT.read_bytes()[-SHOWN_BYTES:].decode(errors="replace") if OUTPUT.exists() else "",

@@ -32,7 +32,7 @@ def check_presence(number: int, hardware: Hardware, served: bool) -> Iterator[Pr
         yield Problem("device", "device", "it is no longer there", "Repair it or list it under exclude_devices", number)
     elif device is None:
         problem = f"there is no such device, only {', '.join(map(str, hardware.devices)) or 'none'}"
-        yield Problem("logical-ids", "run", problem, "Correct devices:, which takes logical ids", number)
+        yield Problem("logical-ids", "run", problem, "Correct `devices`, which takes logical ids", number)
     elif device.health == "Warning":
         # npu-smi's lowest level. It covers a network port with no link, which a replica on one chip never uses.
         remedy = f"The gate will tell whether it reads. See npu-smi info -t health -i {device.card} -c {device.chip}"

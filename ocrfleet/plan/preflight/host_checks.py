@@ -25,7 +25,9 @@ def unwaived(problems: Iterable[Problem], waived: Collection[str]) -> list[Probl
 def check_lease(snapshot: Installation) -> Iterator[Problem]:
     if snapshot.lease and snapshot.lease.alive:
         problem = f"{snapshot.lease.name} has been changing this host since {snapshot.lease.since}"
-        yield Problem("lease", "run", problem, "Wait for that run. Its lease frees itself if it dies")
+        yield Problem(
+            "lease", "run", problem, "Wait for that run to end. If it has died, the host is free again within a minute"
+        )
 
 
 def check_system(root: str, snapshot: Snapshot) -> Iterator[Problem]:
@@ -40,12 +42,17 @@ def check_system(root: str, snapshot: Snapshot) -> Iterator[Problem]:
         yield Problem("system", "warning", problem, "If an OS package cannot be installed, install it yourself")
     if snapshot.root not in (None, root):
         problem = f"ocrfleet is installed in {snapshot.root}, but the site file says {root}"
-        yield Problem("root", "run", problem, "Set root: back, or run ocrfleet remove on the host first")
+        yield Problem("root", "run", problem, "Set `root` back to that, or run ocrfleet remove on the host first")
     if machine.root_fault:
-        yield Problem("root", "run", machine.root_fault, "Mount a disk there with rw and exec, or set another root:")
+        yield Problem(
+            "root",
+            "run",
+            machine.root_fault,
+            "Mount a disk there with rw and exec, or choose another folder for `root`",
+        )
     if machine.closed_folder:
         problem = f"the engines' user may not enter {machine.closed_folder}"
-        yield Problem("root", "run", problem, "Open it with chmod o+x, or set another root:")
+        yield Problem("root", "run", problem, "Open it with chmod o+x, or choose another folder for `root`")
 
 
 def check_platform(service: Service, machine: Machine) -> Iterator[Problem]:

@@ -1,4 +1,20 @@
-"""Whose each host is, and which machine stands behind its name."""
+"""Whose each host is, and which machine stands behind its name.
+
+A file with no `name` works on hosts that have none recorded. Add a name at any time: the next deploy records it, and
+restarts nothing. From then on every copy of the file needs it.
+
+With or without names, hosts that have never had an API key in common belong to different sites. Ours are those that
+know this controller's key, or else those with our name. If neither tells, the run stops and lists both groups.
+
+Two unnamed sites cannot be told apart if they have shared a key, or if all the deployed hosts in your file are the
+other's. Only the next check protects those, so name your sites.
+
+A host is known by its machine. The first deploy writes an id of our own, since cloned images may share
+`/etc/machine-id`, and a clone of a deployed disk gets a new one when both are in one run.
+
+You may therefore give a host another SSH name and deploy. Two names of one machine in one run are refused, and so is
+`remove --limit` with another name of a machine that the site file still has.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace

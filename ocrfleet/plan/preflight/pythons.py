@@ -14,7 +14,9 @@ def check_python(service: Service, machine: Machine, named: str | None) -> Itera
     python = machine.pythons[service.python]
     if not python and named:
         problem = f"{named} is no Python {service.python} that the engines' user can run"
-        yield Problem("python", "run", problem, "Correct python: under hosts:, delete it to have one sent")
+        yield Problem(
+            "python", "run", problem, "Correct this host's `python` in the site file, delete it to have one sent"
+        )
     elif python and service.requires.compiler and not python.headers and not python.headers_package:
         problem = f"{python.path} has no Python.h, which the engine needs to compile kernels as it starts"
         yield Problem("compiler", "run", problem, "Install its headers")

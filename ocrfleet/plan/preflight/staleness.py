@@ -1,4 +1,16 @@
-"""Whether a deploy would undo what another operator has deployed since this checkout was made."""
+"""Whether a deploy would undo what another operator has deployed since this checkout was made.
+
+Hosts record which checkout deployed each release, and when. A deploy is *stale*, and needs `--waive stale`, if all of
+these hold:
+
+- another checkout has completed a release since this one was made;
+- this file differs in a setting which that release changed;
+- it has the value from before that release, or has not been touched since.
+
+So a file that has the other's change, and one of your own on top, is not stale. Nor is a fresh clone, as in CI, or your
+own return to an earlier setting. A checkout's age is that of the oldest of its site file, lock and key file, by the
+controller's clock. Only releases are compared, and not hosts, ports or gateways.
+"""
 
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
@@ -36,7 +48,7 @@ def check_stale(wanted: Release, kept: Mapping[str, Release], ledger: Ledger, ch
         undone = [n for n in changed if mine.get(n) != now.get(n) and (untouched or mine.get(n) == before.get(n))]
         if undone:
             problem = (
-                f"this checkout is stale: it would undo the newer release {later.id} ({', '.join(undone[:5])}), "
+                f"this site file is stale: it would undo the newer release {later.id} ({', '.join(undone[:5])}), "
                 f"which was deployed from {author.checkout} at {author.at}"
             )
             yield Problem("stale", "run", problem, "Bring the site file up to date")

@@ -1,4 +1,25 @@
-"""CANN from the user's own installers, for a host whose own is not the recipe's. It is a tree, as a runtime is."""
+"""CANN from the user's own installers, for a host whose own is not the recipe's. It is a tree, as a runtime is.
+
+An Ascend host that lacks the recipe's CANN, operators or NNAL gets that version beside its own. Three files are chosen
+by their names, for the recipe's version and the host's architecture and chip. Driver and firmware files are refused.
+
+- Toolkit: `Ascend-cann-toolkit`.
+- Operators, A2: `Ascend-cann-910b-ops`, or `Ascend-cann-kernels-910b` before 8.5.
+- Operators, A3: `Ascend-cann-A3-ops`, or `Atlas-A3-cann-kernels` before 8.5.
+- Operators, 310P: `Ascend-cann-310p-ops`, or `Ascend-cann-kernels-310p` before 8.5.
+- NNAL: `Ascend-cann-nnal`.
+
+They run as root with `--quiet --install --install-for-all --install-path`, in a unit where `/usr` and `/etc` are
+read-only, and `/etc/Ascend`, `/var/log/ascend_seclog` and `/root` are empty stand-ins. So the system's CANN and the
+record of where it lies stay as they are. Temporary files go under `ROOT`. Preflight asks for six times the installers'
+size on that disk, which is an estimate. A failed install leaves nothing.
+
+The installers call `pip3`, so a host without it gets `python3-pip`. NNAL's installer wants root to own every folder on
+the way to `ROOT`, and preflight names one that it does not.
+
+Only our replicas source the new CANN. Their release names it in `OCRFLEET_CANN`, so a rollback returns to the earlier
+one. It stays in use after the `cann` key is taken out, and is deleted once no kept release needs it.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -82,7 +103,9 @@ def is_to_install(site: Site, fit: Fit) -> bool:
 def check_owners(site: Site, machine: Machine) -> Iterator[Problem]:
     if machine.foreign_folder:
         problem = f"root does not own {machine.foreign_folder}, so NNAL's installer refuses to install in {site.root}"
-        yield Problem("root", "run", problem, f"Run chown root {machine.foreign_folder}, or set another root:")
+        yield Problem(
+            "root", "run", problem, f"Run chown root {machine.foreign_folder}, or choose another folder for `root`"
+        )
 
 
 def installers(fit: Fit, supplied: Iterable[Blob]) -> tuple[list[Blob], list[str]]:

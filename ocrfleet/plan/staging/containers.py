@@ -1,4 +1,42 @@
-"""Running a replica in a container, and trying its image first."""
+"""Running a replica in a container, and trying its image first.
+
+- The host needs no CANN, compiler or runtime Python, only the driver. Where `image` is a map, its chip picks from it.
+- By default hosts pull the image by its pinned digest while staging, from the registry or a mirror: `mirrors:
+  {registry: {quay.io: m.daocloud.io/quay.io}}`. Docker needs one without TLS under `insecure-registries`. For hosts
+  that reach neither, send it through the controller.
+- `packages` and `patches` make a derived image, once. The image needs `python3`, and `git` for a diff. A patch finds
+  its package wherever the image installed it, editable checkouts included. Wheels are chosen for the image: set
+  `python` to its Python, and `requires.glibc` to its glibc if that is not 2.35. A package `NAME` also replaces the
+  image's `NAME-gpu`, as `paddlepaddle` must.
+- The container gets its own card, the weights read-only, and a home for its caches. It is on the host's network, binds
+  loopback, and is never privileged.
+- On Ascend it also gets the driver's shared nodes and, read-only, its libraries and tools. CANN is the image's.
+- Where hosts pull, preflight does not check the disk that holds the engine's images.
+
+On an A2 host with several chips, vllm-ascend's `enable_cpu_binding` would give neighbours the same cores. It is turned
+off there, and replicas get cores of their own.
+
+`container.engine: auto` keeps the engine that a host's replicas already use. Otherwise it takes Docker if that is
+running and fit, then Podman. A host with neither gets Podman.
+
+- Docker: A running daemon; The NVIDIA Container Toolkit.
+- Podman: 2.0 or later; 4.1 or later, and the toolkit's CDI file. Before 5.1, that file must be in a format older than
+  0.7.0.
+
+Preflight stops on any of these, and says how to mend it. Before a new release is staged, its image is also tried: it
+must start a thread, which an old Docker forbids in a new image, and on NVIDIA `nvidia-smi -L` must work in it. A
+failure stops the run before any replica does.
+
+With a bundle, or `transfer: {images: controller}`, hosts need no registry. The controller downloads the image for each
+host's architecture, through `mirrors.registry` and with the login that `docker login` saved there. Downloads resume,
+and every file is checked against the image's digest.
+
+- Each layer is a file of its own, so one that images share is downloaded, sent and stored once.
+- The runtime is the same as when the host pulls, so changing the setting restarts nothing.
+- Podman reads the layers where they lie. Docker is given them as a stream; loading and removing were tried on 20.10.
+- The layers stay under the root as long as the runtime does. Preflight wants five times their size free there, which
+  covers the unpacked image if the engine keeps it on the same disk.
+"""
 
 import shlex
 

@@ -1,4 +1,12 @@
-"""The ports that clients and gateways need, where the host's firewall closes them."""
+"""The ports that clients and gateways need, where the host's firewall closes them.
+
+The zone is that of the interface with the host's `address`, or else of the one with the default route. Zones that are
+bound to source addresses are not looked at. A port that a rich rule opens to some sources counts as open.
+
+The rules that we add are recorded in `/var/lib/ocrfleet/firewall.json`. They go when their port is no longer needed,
+and on `remove`. A rule that was there before stays. A rollback opens nothing, and warns. Other firewalls are not
+detected. firewalld 1.3 has run in the lab, and ufw has not.
+"""
 
 from collections.abc import Collection, Iterable
 

@@ -208,7 +208,9 @@ def plan_rollout(
     direct |= any(replica.direct for each in settings for replica in each.snapshot.service(service).replicas.values())
     add_rollout(plan, rollout, direct, whole)
     if rollout.moves and not whole:
-        plan.notes.append(f"a release counts as completed for rollback only after a run on all hosts of {service}")
+        plan.notes.append(
+            f"this run leaves out hosts of {service}. Until one reaches them all, a rollback undoes this run"
+        )
 
 
 def add_rollout(plan: Plan, rollout: Rollout, direct: bool, whole: bool) -> None:

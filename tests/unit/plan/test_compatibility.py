@@ -147,7 +147,7 @@ def test_the_docs_hold_every_row_and_remedies_name_real_recipes():
         last = [stack.cann] if stack.cann else [stack.cuda, *vars(TOOLKITS[stack.cuda]).values()]
         versions = [version for name, version in stack.wheels.items() if name != "triton-ascend"]
         assert all(version in text for version in stack.wheels.values())
-        cells = [stack.version, *versions, " to ".join(stack.python), stack.glibc, *last]
+        cells = [stack.version, *versions, "-".join(stack.python), stack.glibc, *last]
         assert f"| {' | '.join(cells)} |" in text
         assert stack.source
     assert all(load_recipe(name).image for name in CONTAINER_RECIPES.values())

@@ -105,10 +105,8 @@ def test_a_recipe_has_no_keys_of_a_service():
 
 
 def test_every_key_is_in_the_docs():
-    """In site-file.md, or in a page that the row of the key's section links."""
     page = (ROOT / "docs/site-file.md").read_text("utf-8")
     model = Site.model_json_schema()
-    linked = {"Golden": "golden", "Transfer": "transfer"}
     unwritten = {
         "Site": {"file", "members", "logins"},
         "Service": {"name", "secrets", "own_host"},
@@ -117,10 +115,7 @@ def test_every_key_is_in_the_docs():
     }
     described = yaml.safe_load(DESCRIPTIONS.read_bytes())
     for name, each in {"Site": model, **model["$defs"]}.items():
-        text = page
-        if name in linked:
-            text = (ROOT / "docs" / re.search(rf"\| `{linked[name]}` \|.*\]\(([\w-]+\.md)", page)[1]).read_text("utf-8")
-        spans = re.findall(r"`([^`\n]+)`|\{(path): ", text)
+        spans = re.findall(r"`([^`\n]+)`|\{(path): ", page)
         words = set(re.findall(r"\w+", " ".join(map("".join, spans))))
         keys = set(each.get("properties", ())) - unwritten.get(name, set())
         assert keys - words == set(), name

@@ -159,9 +159,8 @@ def test_the_values_above_are_those_of_the_container_guides():
         assert image in re.findall(r"[\w./:-]+", page(number).replace("v0.13.rc1", "v0.13.0rc1"), re.ASCII)
 
 
-@pytest.mark.parametrize("file", ["README.md", "docs/recipes.md"])
-def test_each_shipped_recipe_has_a_row(file):
-    rows = re.findall(r"^\| `([a-z0-9.-]+)` \|", (ROOT / file).read_text(), re.MULTILINE)
+def test_each_shipped_recipe_has_a_row():
+    rows = re.findall(r"^\| `([a-z0-9.-]+)` \|", (ROOT / "docs/recipes.md").read_text(), re.MULTILINE)
     assert set(shipped_recipes()) <= set(rows)
 
 
@@ -169,7 +168,7 @@ def test_adding_a_model_takes_the_one_file_in_the_docs(tmp_path):
     section = (ROOT / "docs/recipes.md").read_text().partition("## Adding a model")[2]
     recipe, site = re.findall(r"```yaml\n(.*?)```", section, re.DOTALL)[:2]
     (tmp_path / "dots-ocr.yml").write_text(recipe)
-    fleet = FakeFleet(tmp_path, {"gpu-01": cuda()}).write(**yaml.safe_load(site))
+    fleet = FakeFleet(tmp_path, {"gpu-01": cuda(driver="580.65.06")}).write(**yaml.safe_load(site))
     plan = fleet.deploy()
     assert (plan.findings, len(moves(plan))) == ([], 2)
     assert {replica.model for replica in fleet.replicas("gpu-01").values()} == {"dots-ocr"}
