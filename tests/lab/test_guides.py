@@ -130,6 +130,6 @@ def test_every_guide_works_as_printed(programs, tmp_path):
             site.sh(host, f"printf '#!/bin/sh\\necho upgraded\\n' > {DRIVER}; chmod +x {DRIVER}")
         for page in GUIDES:
             if page == "docs/rollouts":
-                user.edit(ocr={"serve": {"max-num-seqs": 77}})
+                user.edit(ocr={"serve": {"max-num-batched-tokens": 8192}})
             user.follow(page)
         user.type("; ".join(["set -e", *printed("docs/air-gap")]).replace("aarch64", os.uname().machine))

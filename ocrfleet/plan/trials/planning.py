@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ocrfleet.onhost.layout import OUTDATED_KEY
@@ -12,6 +13,8 @@ from ocrfleet.plan.staging.artifacts import Artifacts
 from ocrfleet.plan.trials.rules import chosen_replicas, describe, obstacle
 from ocrfleet.plan.waves.moves import HostGoal, add_bystanders, add_replicas, add_rollout
 from ocrfleet.plan.waves.order import Policy, Slot
+from ocrfleet.release.model import release_among
+from ocrfleet.site.argv import flags_by_name
 from ocrfleet.site.findings import Problem
 from ocrfleet.site.model import Fleet, Service
 from ocrfleet.state.ledger import Ledger, Trial
@@ -58,12 +61,24 @@ def open_or_widen(
     planner.plan.notes.append(f"afterwards {describe(service.name, trial)}. Compare the releases with ocrfleet status")
 
 
+def with_running_limits(fit: Fit, ledger: Ledger) -> Fit:
+    """A front has one limit on the requests at once for all its replicas, which a trial must not change for the rest."""
+    running = release_among(ledger.history[-1], fit.snapshot.service(fit.service.name).releases)
+    if not running:
+        return fit
+    seats = flags_by_name(running.flags).get("--max-num-seqs", [""])[-1]
+    serve = fit.service.serve | {"max-num-seqs": int(seats) if seats.isdecimal() else None}
+    settings = {"serve": serve, "pipeline": running.pipeline or fit.service.pipeline}
+    return replace(fit, service=fit.service.model_copy(update=settings))
+
+
 def hold(
     planner: "DeployPlanner", service: Service, fits: list[Fit], targets: dict[str, HostGoal], ledger: Ledger
 ) -> None:
     """While a trial is open, no host or device joins the service or leaves it."""
     serving = [fit for fit in fits if fit.snapshot.service(service.name).replicas]
-    planner.fits = [fit for fit in planner.fits if fit.service.name != service.name] + serving
+    others = [fit for fit in planner.fits if fit.service.name != service.name]
+    planner.fits = others + [with_running_limits(fit, ledger) for fit in serving]
     planner.waiting.add(service.name)
     planner.ledgers[service.name] = ledger
     names = [*(ledger.trial.releases if ledger.trial else ()), *ledger.history[-1]]

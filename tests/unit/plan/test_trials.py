@@ -106,6 +106,13 @@ def test_rollback_ends_it_and_goes_no_further(fleet, tag):
     assert "rolled back" in str(fleet.plan(trial="1").findings[0])
 
 
+def test_the_fronts_keep_the_running_releases_limit_until_it_is_promoted(fleet):
+    ask_for(fleet, "new", serve={"max-num-seqs": 2})
+    assert not calls(fleet.deploy(trial="1"), "proxy.install")
+    assert all("maxconn 2\n" in call.arguments["config"] for call in calls(fleet.plan(promote=True), "proxy.install"))
+    assert len(calls(fleet.plan(promote=True), "proxy.install")) == 2
+
+
 def test_a_trial_on_a_silent_host_is_still_open(fleet):
     fleet.deploy(trial="1")
     fleet.unreachable.add("a")
