@@ -31,7 +31,7 @@ from ocrfleet.ssh import remote
 from ocrfleet.ssh.addresses import address
 from ocrfleet.ssh.connection import LINK_ERRORS
 from ocrfleet.ssh.program import HostError, deployer_name
-from ocrfleet.state.paths import faults_of
+from ocrfleet.state.paths import faults_of, of_floating_address
 from ocrfleet.state.snapshot import Installation, Snapshot
 
 # For a host's own tools, beyond the site's limit on silence.
@@ -146,7 +146,9 @@ class Maintainer:
     def path_faults(self, host: str) -> list[str]:
         found = self.installations(list(dict.fromkeys([host, *self.site.gateways])))
         known = self.installations(self.site.all_hosts) if host in self.site.gateways else found
-        return [str(each) for each in faults_of(known, ()) if each.host == host or f"use {host} at" in each.cause]
+        # The floating address may be waiting for this very gateway.
+        faults = set(faults_of(known, ())).difference(of_floating_address(known))
+        return sorted(str(each) for each in faults if host in (each.host, each.member))
 
     def require_none(self, what: str, faults: Callable[[], list[str]]) -> None:
         deadline = time.monotonic() + SETTLE_SECONDS

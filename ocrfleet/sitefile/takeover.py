@@ -156,6 +156,8 @@ def closest_recipe(server: Server, flags: dict[str, Any]) -> str:
 
 
 def is_secret(name: str, value: object) -> bool:
+    if isinstance(value, dict) and any(is_secret(str(key), item) for key, item in value.items()):
+        return True
     return bool(SECRET.search(name)) or without_credentials(str(value)) != str(value)
 
 

@@ -18,6 +18,8 @@ class Fault:
     service: str | None
     cause: str
     remedy: str
+    # The host that a gateway cannot use.
+    member: str | None = None
 
     def __str__(self) -> str:
         return f"{self.host}: {self.cause}. {self.remedy}."
@@ -46,7 +48,7 @@ def of_gateway(host: str, found: Installations) -> Iterator[Fault]:
         for name in lost:
             place, why = route["members"][name], gateway.members[f"{service}.{name}"]
             cause = f"the gateway cannot use {name} at {place['address']}:{place['port']} for {service}: {why}"
-            yield Fault(host, service, cause, "Check that host's `address` and firewall, and deploy")
+            yield Fault(host, service, cause, "Check that host's `address` and firewall, and deploy", name)
         if serving and not lost and (fault := gateway.entrances.get(service)):
             yield Fault(host, service, f"the gateway does not serve {service}: {fault}", "See ocrfleet logs")
 

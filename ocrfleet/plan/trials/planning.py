@@ -62,7 +62,7 @@ def open_or_widen(
 
 
 def with_running_limits(fit: Fit, ledger: Ledger) -> Fit:
-    """A front has one limit on the requests at once for all its replicas, which a trial must not change for the rest."""
+    """A front has one limit on requests at once for all its replicas, which a trial must not change for the rest."""
     running = release_among(ledger.history[-1], fit.snapshot.service(fit.service.name).releases)
     if not running:
         return fit

@@ -67,7 +67,9 @@ def test_the_flags_are_the_same_and_the_recipes_others_are_removed(written):
 
 def test_no_secret_is_written(written):
     env = {"VLLM_API_KEY": "s3cret", "HF_TOKEN": "s3cret", "VLLM_MIRROR": "http://me:s3cret@x/", "DB": "s3cret"}
-    found, text = written(server("/data/m --api-key s3cret --hf-token=s3cret --max-num-batched-tokens 99", env=env))
+    inside = """--model-loader-extra-config '{"s3": {"secret_key": "s3cret"}}'"""
+    line = f"/data/m --api-key s3cret --hf-token=s3cret {inside} --max-num-batched-tokens 99"
+    found, text = written(server(line, env=env))
     assert "s3cret" not in text and "HF_TOKEN" in text
     assert found["ocr"].serve["max-num-batched-tokens"] == 99
 
