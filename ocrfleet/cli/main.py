@@ -97,11 +97,10 @@ app.add_typer(keys.app, name="key")
 app.add_typer(lab.app, name="lab")
 
 
-def end_with_next_step(error: FleetError | SystemExit) -> None:
+def ending(error: FleetError | SystemExit) -> str:
     names = [name for job in JOBS.values() for name in job]
-    if step := next_step(sys.argv[1:], names, error, site_file().name):
-        sys.stdout.flush()
-        print(f"Next: {step}", file=sys.stderr)
+    step = next_step(sys.argv[1:], names, error, site_file().name)
+    return f"Next: {step}" if step else ""
 
 
 def main() -> None:
@@ -110,10 +109,10 @@ def main() -> None:
     try:
         app()
     except FleetError as error:
-        print(error, file=sys.stderr)
-        end_with_next_step(error)
+        print(f"{error} {ending(error)}".rstrip(), file=sys.stderr)
         sys.exit(error.exit_code)
     except SystemExit as end:
-        if end.code in (FleetError.exit_code, InputError.exit_code):
-            end_with_next_step(end)
+        if end.code in (FleetError.exit_code, InputError.exit_code) and (line := ending(end)):
+            sys.stdout.flush()
+            print(line, file=sys.stderr)
         raise

@@ -36,7 +36,7 @@ def next_step(
     if any(name in commands for name in NAMES_COMMAND.findall(text.rpartition("\n")[2])):
         return None
     if isinstance(error, Refused):
-        return f"mend what is listed, and run ocrfleet {command} again"
+        return f"mend what is listed, and run the same ocrfleet {command} command again"
     if isinstance(error, Declined) or not command:
         return None
     if (error.code if isinstance(error, SystemExit) else error.exit_code) != InputError.exit_code:

@@ -176,7 +176,7 @@ def firing(prometheus, name):
 
 
 def test_prometheus_scrapes_replicas_proxies_and_gates(site, prometheus):
-    eventually(lambda: len(prometheus("up == 1")) == 11)
+    eventually(lambda: len(prometheus("up == 1")) == 14)
     assert len(prometheus("vllm:num_requests_running")) == len(prometheus("ocrfleet_gate_passed == 1")) == 4
     assert len(prometheus('haproxy_backend_current_queue{proxy=~"replicas|pool-.*"}')) == 3
     assert len(prometheus('haproxy_backend_http_responses_total{proxy=~"replicas|pool-.*", code="5xx"}')) == 3

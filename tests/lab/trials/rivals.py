@@ -6,7 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from tests.lab.trials.lane import SERVICE
 
 OURS = "/etc/ocrfleet /etc/systemd/system /opt/ocrfleet /var/lib/ocrfleet"
-STATE = f"""find {OURS} -path '*/home/*' -prune -o -printf '%p %s %T@\\n' 2>&1 | sort
+# The clients' requests change the record of usage, and with it the time of its folder.
+USAGE = "-name '*usage.json*' -o -path /var/lib/ocrfleet"
+STATE = f"""find {OURS} -path '*/home/*' -prune -o {USAGE} -o -printf '%p %s %T@\\n' 2>&1 | sort
 systemctl show -p Id,InvocationID --value 'ocrfleet-*@*' 'ocrfleet-*-front*' 'ocrfleet-gateway*' | sort"""
 COMMANDS = [["deploy"], ["remove"], ["rollback"], ["key", "add"], ["key", "retire"]]
 
