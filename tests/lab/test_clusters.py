@@ -119,6 +119,7 @@ def test_the_fleets_refusal_stops_a_job_with_its_message(lab):
     assert run.code == 1 and "answered 401: no more" in run.said.splitlines()[-1]
 
 
+@pytest.mark.long
 def test_ray_gives_the_same_text_though_a_worker_dies_and_a_rerun_reads_nothing_twice(lab, local):
     asked, killed = Counter(), threading.Lock()
 

@@ -9,7 +9,7 @@ from ocrfleet.lab.services import add_service
 from tests.lab import journey
 from tests.lab.harness import eventually, running_lab
 
-pytestmark = pytest.mark.ci
+pytestmark = pytest.mark.long
 
 HOST, SERVICE = "atlas-1", "atlas"
 
@@ -47,12 +47,10 @@ def test_verify_passes(site):
     journey.assert_verifies(site)
 
 
-@pytest.mark.long
 def test_a_second_run_changes_nothing(site):
     journey.assert_a_second_run_changes_nothing(site)
 
 
-@pytest.mark.long
 @pytest.mark.parametrize("event", ["daemon restart", "power cut"])
 def test_replicas_come_back_by_themselves(site, event):
     before = {found["Id"] for found in containers(site)}

@@ -10,11 +10,14 @@ from ocrfleet.lab.fleet import RECORD
 from tests.lab.harness import BIN, REPO
 
 pytestmark = pytest.mark.ci
+SCENARIOS = sorted(path.parent.name for path in REPO.glob("molecule/*/molecule.yml"))
 
 STEPS = ["create", "converge", "idempotence", "side_effect", "verify", "destroy"]
 
 
-@pytest.mark.parametrize("scenario", sorted(path.parent.name for path in REPO.glob("molecule/*/molecule.yml")))
+@pytest.mark.parametrize(
+    "scenario", [pytest.param(name, marks=() if name == "atlas" else pytest.mark.long) for name in SCENARIOS]
+)
 def test_scenario(scenario, tmp_path):
     if os.geteuid():
         pytest.skip("the lab needs root")
