@@ -132,4 +132,12 @@ def test_every_guide_works_as_printed(programs, tmp_path):
             if page == "docs/rollouts":
                 user.edit(ocr={"serve": {"max-num-batched-tokens": 8192}})
             user.follow(page)
+
+
+def test_the_air_gap_guide_works_as_printed(programs, tmp_path):
+    with running_lab(atlas=2) as site:
+        user = User(site, programs, tmp_path)
+        user.type("ocrfleet init --hosts 'atlas-[1:2]'")
+        user.edit(ocr={})
         user.type("; ".join(["set -e", *printed("docs/air-gap")]).replace("aarch64", os.uname().machine))
+        assert "ocr: 4 of 4 ready" in user.type("~/ocrfleet/bin/ocrfleet status")

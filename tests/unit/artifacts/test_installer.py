@@ -67,3 +67,12 @@ def test_an_installed_ocrfleet_makes_the_wheel_that_a_checkout_does(tmp_path):
         assert {name: archive.read(name) for name in archive.namelist()} == {
             n: (tmp_path / n).read_bytes() for n in names
         }
+
+
+def test_the_built_wheel_holds_what_a_bundles_does(tmp_path):
+    checkout = Path(__file__).parents[3]
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "-o", tmp_path, checkout], check=True, capture_output=True
+    )
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as built, zipfile.ZipFile(io.BytesIO(own_wheel()[1])) as ours:
+        assert {name for name in set(built.namelist()) ^ set(ours.namelist()) if ".dist-info/" not in name} == set()
