@@ -12,12 +12,15 @@ One failure prints many errors: a worker raises, the engine repeats it, and the 
 
 Then the rule's rank decides, and then the earlier line.
 
-- `specific`: Names one cause, such as `libatb.so` missing; Always.
-- `generic`: Names a kind, such as any library missing; Unless its failure has a better finding.
-- (rule `unknown`): An error that no rule matches. An exception ranks with `generic` ones; If nothing comes before it.
-- `symptom`: A segfault, a SIGKILL, a timeout; Likewise.
-- `echo`: Follows any failure, such as `EngineDeadError`; Likewise.
-- `harmless`: Only reads like an error; Never.
+The ranks, from the highest:
+
+- `specific`: Names one cause, such as `libatb.so` missing. It is always shown.
+- `generic`: Names a kind, such as any library missing. It is shown unless its failure has a better finding.
+- The rule `unknown`: An error that no rule matches. An exception ranks with `generic` ones. It is shown if nothing
+  comes before it, as are the next two.
+- `symptom`: A segfault, a SIGKILL, a timeout.
+- `echo`: Follows any failure, such as `EngineDeadError`.
+- `harmless`: Only reads like an error. It is never shown.
 
 Each file in `ocrfleet/diagnosis/rules/` holds one family, such as `cann.yml`, `cuda.yml` or `containers.yml`. Add an
 entry:
@@ -29,6 +32,8 @@ entry:
       cause: The Python module {quote|in this line} is not installed in this environment.
       remedy: Install its package.
       examples: ["ModuleNotFoundError: No module named 'cv2'"]
+
+A rule may also have:
 
 - `within`: A regular expression that the exception's last four frames must match. Each is `PATH in FUNCTION`, then its
   source on a new line. Frames at the end that only pass a call on, such as those of `json` and torch's dispatch, do not

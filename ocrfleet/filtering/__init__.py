@@ -4,6 +4,8 @@ One request can end the vLLM versions in the locks, or make them unpickle a clie
 a filter: vLLM and `genai_server` load it as `--middleware`, and PaddleX's server is started through it. If a server of
 your own ignores that flag, the deploy warns and `verify` fails. With `expose: direct`, it does not start.
 
+The filter accepts:
+
 - Fields: OpenAI's for text, and vLLM's for sampling and structured output; on a pipeline, those of PaddleX 3.7. Any
   other must be null.
 - Parts of a message: `text` and `image_url`.
@@ -42,20 +44,20 @@ covers `image_url`, a pipeline's `file`, and the `markdownImages` of an export.
 - A URL of another host, or a fetch that fails, gets a 400.
 - Proxy variables in the service's `env` apply.
 
-The Markdown has footnotes and side notes, which PaddleX by itself leaves out. Headers, footers and page numbers are
-only in the blocks: `prunedResult.parsing_res_list` in a reply, and `blocks` in the JSON of `ocrfleet ocr`. So are the
-numbers of formulas, unless a request sets `showFormulaNumber`. To choose otherwise, set `markdown_ignore_labels` under
-`pipeline.settings`, or `markdownIgnoreLabels` in a request.
+A pipeline's Markdown has footnotes and side notes, which PaddleX by itself leaves out. Headers, footers and page
+numbers are only in the blocks: `prunedResult.parsing_res_list` in a reply, and `blocks` in the JSON of `ocrfleet ocr`.
+So are the numbers of formulas, unless a request sets `showFormulaNumber`. To choose otherwise, set
+`markdown_ignore_labels` under `pipeline.settings`, or `markdownIgnoreLabels` in a request.
 
 A block that was not read soundly ends with one or two HTML comments, in its content and in the Markdown. In a table
 they follow `</table>`. `ocrfleet ocr` asks for such a page again.
 
-- `<!-- block: cut off -->`: The model reached its token limit; What it wrote.
-- `<!-- block: aborted -->`: The engine gave the request up; What it wrote.
+- `<!-- block: cut off -->`: The model reached its token limit. The block holds what it wrote.
+- `<!-- block: aborted -->`: The engine gave the request up. The block holds what the model wrote.
 - `<!-- block: looping -->`: The reply is mostly one repeat, which the model did not end, or which has over 300 turns
-  (and, within a line, over 1,000 characters); The text around the repeat, and the repeat shortened.
+  (and, within a line, over 1,000 characters). The block holds the text around the repeat, and the repeat shortened.
 - `<!-- block: empty -->`: The model wrote nothing, though at least 1% of the block is ink. Pictures, seals and charts
-  are exempt; Nothing else.
+  are exempt.
 
 A shorter repeat that the model ended by itself, such as the lines of a form, is kept whole and has no mark. PaddleX by
 itself would cut it. If a PaddleX of your own is built so that the marks can't be added, it still serves, and its log

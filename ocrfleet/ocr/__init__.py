@@ -18,6 +18,8 @@ replicas, or as the first port with `expose: direct`.
   trusted. The certificate must name the host's `address`.
 - Proxies: Pages never follow proxy variables or redirects, with `--url` either. Downloads of input URLs follow both.
 
+When something fails:
+
 - No connection, 429 or 503: The page is tried again, elsewhere if possible, with pauses from 0.5 to 10 s or as a 429's
   `Retry-After` asks, until `--wait` runs out. If nothing takes a connection at the start, the command fails at once.
 - A cut connection, a timeout or another 5xx: The same, but six attempts at most, since the page may be what kills the
@@ -28,6 +30,8 @@ replicas, or as the first port with `expose: direct`.
 - Drawing a page crashes, or takes 60 s of processor time: That page fails; a crash is first tried once more. After
   three such pages, the rest of the file is given up.
 - A second run on the folder: It is refused.
+
+A rerun reads only what is missing or faulty. In these cases:
 
 - The document was moved or copied, and has the same name in the output: Its text is reused.
 - Its content, the model's name, the task or the recipe's `ask` has changed: It is read anew, and the old files are
@@ -40,9 +44,9 @@ replicas, or as the first port with `expose: direct`.
 
 To read everything anew, delete `.ocrfleet`.
 
-By default each replica gets its `max-num-seqs` pages, or 32, and a quarter more that wait. A pipeline gets two. The
-total stops at 4,096, or at 2 GiB of images. A `--url` counts as one replica. The command raises its own limit on open
-files, and says so if that is not enough.
+By default each replica gets its `max-num-seqs` pages, or 32, and a quarter more that wait. A pipeline's process gets
+its `pipeline.pages_at_once`. The total stops at 4,096, or at 2 GiB of images. A `--url` counts as one replica. The
+command raises its own limit on open files, and says so if that is not enough.
 
 Pages are drawn in order by a pool of processes, only a little ahead of the fleet. So memory grows with the pages in
 flight and the processes, not with the batch. If drawing is what limits you, use more cores or a cluster.

@@ -12,6 +12,8 @@ How files are read:
 - `validate` warns of curly quotes around any other value, full-width characters in an address, and a duplicate key
   inside a flag's JSON.
 
+The limits:
+
 - Size of a file: 1 MiB.
 - Nesting, in YAML and in a flag's JSON: 20 levels.
 - Keys and values in a file, with aliases written out: 100,000.
@@ -19,7 +21,7 @@ How files are read:
 - Services: 256.
 - Hosts in a range or a list: 4,096.
 - Hosts under `hosts`, with repeats: 65,536.
-- One flag's value or one variable; all of a service's: 128 KiB; 2 MiB.
+- One flag's value or one variable: 128 KiB. All of a service's: 2 MiB.
 - Recipes in an `extends` chain: 10.
 """
 

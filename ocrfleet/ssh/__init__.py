@@ -6,6 +6,8 @@ Your SSH configuration applies, and the site file's `ssh` keys win over it. Thes
 `ForwardAgent` is ignored: no agent or private key reaches a host. Kerberos, one-time codes, host certificates and
 bastions that offer only a menu do not work.
 
+There are three ways through a jump host:
+
 - `ssh.jump`: `[USER@]HOST[:PORT]`, or a chain with commas. `ssh.key` is offered to jump hosts too, and `ssh.user` is
   the user where none is named.
 - `ProxyJump`: Chains work, and the first hop may have a route of its own.
@@ -15,8 +17,8 @@ bastions that offer only a menu do not work.
 With the first two, all hosts share one login to the jump host, which needs `AllowTcpForwarding`. `doctor` does not try
 the service ports of hosts behind a jump host.
 
-One that is needed and not set is asked for on the terminal, once a run. An empty answer skips it. There is no site key
-or flag for any of them. One value serves all hosts, jump hosts included. Security says where they can be seen.
+A password or passphrase that is needed and not set is asked for on the terminal, once a run. An empty answer skips it.
+There is no site key or flag for any of them. One value serves all hosts, jump hosts included.
 
 A password goes to one host first. If that host refuses it, the command ends and no other host sees it. PAM may count a
 wrong sudo password twice there, because sudo's second prompt goes unanswered.

@@ -2,6 +2,8 @@
 
 Nothing here runs the program that deploys use on hosts, so a fault in its probe cannot hide from both.
 
+The checks, by name:
+
 - `ssh`: That the host answers within `ssh.timeout`, as root or with sudo. If not, this is its only failure.
 - `smi`, `drivers`: That the vendor's tool works; the recipe's driver, CANN, operators and NNAL; Fabric Manager.
 - `device`, `foreign-processes`: That the device is there, healthy, of a fitting kind, and used by us alone.

@@ -1,5 +1,7 @@
 """Seeded faults under load, on several fleets at once. scripts/faults runs it.
 
+The faults, each with what must hold:
+
 - At a random step of a deploy, a rollback or a host's removal: a killed controller, engine or proxy; a cut or frozen
   link; a dead or silent host; a full disk; a corrupted file: Only requests on their way to the struck part are lost.
   Replicas come back by themselves, unless a file was corrupted, and one rerun succeeds.

@@ -1,6 +1,6 @@
 """Bundles: gathering, writing and reading them.
 
-An uncompressed tar of plain files. After `tar -xf`, `sha256sum -c SHA256SUMS` checks it without ocrfleet.
+A bundle is an uncompressed tar of plain files. After `tar -xf`, `sha256sum -c SHA256SUMS` checks it without ocrfleet.
 
 - `manifest.json`: `format` (1), the pins, the locks, the OS packages, and each file's path, name, sha256 and size.
 - `SHA256SUMS`: The hashes of the manifest and of every file.
@@ -18,7 +18,8 @@ It uses the Python that the bundle was made for, from the `PATH` or from `--pyth
 bundle's own in `FOLDER/python`. The bundle's ocrfleet is the one that made it, with the dependencies' versions that
 were installed there, wherever the controller can have them. Installing has been run on x86_64 only.
 
-Files are read in place, and each is hashed before its first use in a run. No cache is needed.
+In a deploy from a bundle, files are read in place, and each is hashed before its first use in a run. No cache is
+needed.
 
 - The site's folder may move, and the local files that it names may be absent. One that is there must match its copy.
 - The bundle's pins apply, and are saved in `fleet.lock`. A `fleet.lock` that contradicts them is refused.

@@ -1,6 +1,6 @@
 """Pins and wheel locks, and `ocrfleet lock`.
 
-fleet.lock:
+`fleet.lock` holds a pin for each source:
 
     {
       "format": 1,
@@ -12,15 +12,17 @@ fleet.lock:
       }
     }
 
-- `url URL`, `path PATH`, each with an optional `member GLOB`: `archive`: the hash of the archive that held the member.
+These are the keys, each with what its entry holds besides `files`:
+
+- `url URL`, `path PATH`, each with an optional `member GLOB`: `archive`, the hash of the archive that held the member.
 - `index NAME==VERSION for cp311 ARCH glibc N`.
-- `git URL ref REF file FILE`: `commit`: a moved branch still gives the pinned bytes.
-- `modelscope REPO`, `huggingface REPO`, with `revision` and `exclude` if set: `commit`: a model that was edited since
-  still gives the pinned files.
+- `git URL ref REF file FILE`: `commit`, so that a moved branch still gives the pinned bytes.
+- `modelscope REPO`, `huggingface REPO`, with `revision` and `exclude` if set: `commit`, so that a model that was edited
+  since still gives the pinned files.
 - `folder PATH`, with `exclude` if set.
-- `image NAME:TAG`: `architectures`: each build's compressed bytes. The one file is the manifest.
-- `image NAME@DIGEST for ARCH`: None. The files of an image that goes through the controller.
-- `files PATH`: None. One entry of `os_package_files` or `cann.files`.
+- `image NAME:TAG`: `architectures`, each build's compressed bytes. The one file is the manifest.
+- `image NAME@DIGEST for ARCH`: Nothing. These are the files of an image that goes through the controller.
+- `files PATH`: Nothing. This is one entry of `os_package_files` or `cann.files`.
 
 Keys hold no mirror, index, login or signing parameter. A path below the site file is relative, so the folder can move.
 A changed source is a new key; entries that nothing uses stay until you delete them.
@@ -34,16 +36,14 @@ all the same files. If there is none, as on a mirror that serves only branches, 
 alone. An entry with no `commit` is fetched from the branch, and is refused once the model has changed there. To give it
 one, delete the entry and run `ocrfleet lock`; while the files are the same, so is the release.
 
-Wheel locks:
-
-`lock` is a shipped name or the path of your own file, in which `{arch}` stands for the host's architecture. It lists
-one package a line:
+A service's wheel lock, `lock`, is a shipped name or the path of your own file, in which `{arch}` stands for the host's
+architecture. It lists one package a line:
 
     {"format": 1, "packages": [
     {"name": "einops", "version": "0.8.1", "file": "einops-0.8.1-py3-none-any.whl", "sha256": "…", "size": 64359}
     ]}
 
-`ocrfleet lock`:
+`ocrfleet lock` takes these options:
 
 - `--arch NAME`: By default, each of `requires.arch` that the service's lock exists for.
 - `--service NAME`: Only these services.
@@ -51,6 +51,8 @@ one package a line:
   runs remember it.
 - `--repin`: Pins every source anew, and resolves again from the shipped lock, without earlier overrides.
 - `--json`: Gives `archs`, `lock`, `in_site_file`, `files`, `overrides` and `changes` for each service.
+
+When it resolves a service's `packages`:
 
 - Other packages keep the base lock's versions wherever they can, and the shipped lock's overrides apply. The wheels fit
   the service's `python` and `requires.glibc`.

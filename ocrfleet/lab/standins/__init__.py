@@ -1,10 +1,10 @@
 """Stand-ins for npu-smi, nvidia-smi, `vllm serve` and `paddleocr genai_server`, from ocrfleet's lab.
 
-They reach hosts under other package names, so they import only the standard library and, relatively, each other.
-The one exception is PyYAML, which travels with `genai`.
+They reach hosts under other package names, so they import only the standard library and, relatively, each other. The
+one exception is PyYAML, which travels with `genai`.
 
-It serves `/v1/chat/completions`, `/v1/completions`, `/v1/models`, `/invocations`, `/health`, `/metrics` and `/version`.
-It refuses the flags and values that the real parser's table does. Each reply's `system_fingerprint` is
+The stand-in vLLM serves `/v1/chat/completions`, `/v1/completions`, `/v1/models`, `/invocations`, `/health`, `/metrics`
+and `/version`. It refuses the flags and values that the real parser's table does. Each reply's `system_fingerprint` is
 `HOST:DEVICE:$LAB_TAG`. The prompt `sleep 1.5` makes it sleep that long and answer `slept`, without reading the image.
 
 It copies these habits of vLLM 0.13:
@@ -21,16 +21,16 @@ It copies these habits of vLLM 0.13:
 - `VLLM_API_KEY` guards `/v1` only.
 - It loads each `--middleware` as an ASGI class, so the real request filter runs in front of it.
 
-The tools read `/etc/lab/devices.json` on each call.
+The vendors' tools read `/etc/lab/devices.json` on each call. Its keys, with examples:
 
-- `cards[N].health`: `"Alarm"`; Shown by `npu-smi`. In `nvidia-smi`, `"lost"` is a card that fell off the bus, and any
+- `cards[N].health`: `"Alarm"`, shown by `npu-smi`. In `nvidia-smi`, `"lost"` is a card that fell off the bus, and any
   other word but `"OK"` gives `[Unknown Error]` cells.
-- `cards[N].processes`: `[{"pid": 77, "name": "python", "mib": 60000}]`; Foreign processes, whose memory counts as used.
-- `cards[N].name`, `total_mib`: `"910B"`; Another chip. `"Ascend910"` is an A3, though with one chip a card.
-- `cards[N].id`, `affinity`: `5`, `"0-23"`; Ascend: the card id, as opposed to the logical id, and its cores.
-- `cards[N].compute_cap`, `mig`, `fabric`: `"7.5"`, `"Enabled"`, `"In Progress"`; NVIDIA only.
-- `driver`: `"470.57.02"`; The version that the tool prints.
-- `error`: `{"output": "...", "exit": 18, "seconds": 0}`; The tool waits, prints that and fails.
+- `cards[N].processes`: `[{"pid": 77, "name": "python", "mib": 60000}]`, foreign processes, whose memory counts as used.
+- `cards[N].name`, `total_mib`: `"910B"`, another chip. `"Ascend910"` is an A3, though with one chip a card.
+- `cards[N].id`, `affinity`: `5`, `"0-23"`. On Ascend, the card id, as opposed to the logical id, and its cores.
+- `cards[N].compute_cap`, `mig`, `fabric`: `"7.5"`, `"Enabled"`, `"In Progress"`. NVIDIA only.
+- `driver`: `"470.57.02"`, the version that the tool prints.
+- `error`: `{"output": "...", "exit": 18, "seconds": 0}`. The tool waits, prints that and fails.
 """
 
 __version__ = "0.13.0"

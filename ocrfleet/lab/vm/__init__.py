@@ -14,9 +14,13 @@ it is slow.
     machine.boot(aarch64_system())
     print(machine.run("uname -m"))
 
+There are two systems:
+
 - `aarch64_system()`: Debian 12 for arm64. Its packages are unpacked without running their scripts.
 - `selinux_system()`: Debian 13 for this machine's processor, which boots with Debian's default policy enforcing. Give
   its service `python="3.13"` and `os_packages=None`.
+
+For both:
 
 - Each has one core, 1.5 GB of memory and Debian 12's kernel. It has HAProxy, but no compiler, container engine or
   package source.
@@ -24,6 +28,8 @@ it is slow.
 - `machine.run` uses SSH, and `machine.console` is the path of the console's log. The lab's `run`, `disk`, `stop` and
   `set_card` do not reach a virtual machine.
 - `ocrfleet lab down` ends it.
+
+A deploy to the SELinux system goes like this:
 
 - As it is: Preflight stops, and changes nothing.
 - With `--waive selinux`: The deploy fails, because the policy confines HAProxy as `haproxy_t` and the front can't

@@ -7,7 +7,7 @@ With or without names, hosts that have never had an API key in common belong to 
 know this controller's key, or else those with our name. If neither tells, the run stops and lists both groups.
 
 Two unnamed sites cannot be told apart if they have shared a key, or if all the deployed hosts in your file are the
-other's. Only the next check protects those, so name your sites.
+other's. Only the `removal` check protects those, so name your sites.
 
 A host is known by its machine. The first deploy writes an id of our own, since cloned images may share
 `/etc/machine-id`, and a clone of a deployed disk gets a new one when both are in one run.

@@ -3,6 +3,8 @@
 An Ascend host that lacks the recipe's CANN, operators or NNAL gets that version beside its own. Three files are chosen
 by their names, for the recipe's version and the host's architecture and chip. Driver and firmware files are refused.
 
+Their names begin like this:
+
 - Toolkit: `Ascend-cann-toolkit`.
 - Operators, A2: `Ascend-cann-910b-ops`, or `Ascend-cann-kernels-910b` before 8.5.
 - Operators, A3: `Ascend-cann-A3-ops`, or `Atlas-A3-cann-kernels` before 8.5.

@@ -19,9 +19,9 @@ off there, and replicas get cores of their own.
 `container.engine: auto` keeps the engine that a host's replicas already use. Otherwise it takes Docker if that is
 running and fit, then Podman. A host with neither gets Podman.
 
-- Docker: A running daemon; The NVIDIA Container Toolkit.
-- Podman: 2.0 or later; 4.1 or later, and the toolkit's CDI file. Before 5.1, that file must be in a format older than
-  0.7.0.
+- Docker needs a running daemon, and on NVIDIA the NVIDIA Container Toolkit.
+- Podman must be 2.0 or later. On NVIDIA it must be 4.1 or later, and needs the toolkit's CDI file. Before 5.1, that
+  file must be in a format older than 0.7.0.
 
 Preflight stops on any of these, and says how to mend it. Before a new release is staged, its image is also tried: it
 must start a thread, which an old Docker forbids in a new image, and on NVIDIA `nvidia-smi -L` must work in it. A

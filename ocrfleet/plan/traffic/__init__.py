@@ -1,7 +1,7 @@
 """The way from clients to replicas: fronts, gateways and firewalls.
 
 A request that has not been sent yet goes to another replica or host. One that has is too large to replay, so it fails
-with a status that the OpenAI SDK and `ocrfleet ocr` retry. A streamed reply breaks off.
+with a status that the OpenAI SDK and `ocrfleet ocr` retry. A streamed reply breaks off. What clients get:
 
 - An engine crashes: 500 or 502 for what it had in flight.
 - A replica misreads: 502 for what it had in flight.

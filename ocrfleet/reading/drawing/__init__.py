@@ -1,6 +1,7 @@
 """From a document to the images that a model reads.
 
-The content decides the format, not the extension. A file is a PDF if pdfium, Chrome's renderer, opens it.
+The content decides the format, not the extension. A file is a PDF if pdfium, Chrome's renderer, opens it. These are the
+pages of each format:
 
 - PDF: Each page as a viewer shows it, with its rotation, its `UserUnit`, filled form fields and annotations.
 - TIFF: Each image but thumbnails. A fax with unequal resolutions is stretched to square pixels.

@@ -1,8 +1,9 @@
 """vLLM's flags, as people write them and as each version takes them.
 
-- That of a shipped `lock`: A table that was read out of that version's parser; Before any connection.
-- In an `image`, in a `lock` of your own, or with `vllm`, `vllm-ascend` or `paddlex` under `packages`: Its own parser,
-  on each host that is new to the release; While the release is staged, before any replica stops.
+For the vLLM of a shipped `lock`, flags are checked before any connection, against a table that was read out of that
+version's parser. Any other vLLM is asked itself: one in an `image`, in a `lock` of your own, or with `vllm`,
+`vllm-ascend` or `paddlex` under `packages`. That happens on each host that is new to the release, while the release is
+staged and before any replica stops.
 
 A table knows names, types, choices, the keys and types inside JSON settings such as `compilation-config`, and the
 bounds of some numbers, such as `gpu-memory-utilization`. It takes what vLLM takes: `16k`, underscores, dotted keys, and
