@@ -8,7 +8,7 @@ from importlib.util import find_spec
 import httpx
 
 from ocrfleet.errors import FleetError, InputError
-from ocrfleet.ocr.discovery import Target, choose_services, discover, endpoint_of, written_endpoints
+from ocrfleet.ocr.discovery import Target, choose_services, discover, endpoint_of, floating_endpoints, written_endpoints
 from ocrfleet.ocr.limits import MOST_PAGES
 from ocrfleet.plan.traffic.proxies import seats_of
 from ocrfleet.reading.asking.client import Endpoint, TryAgain, served_models
@@ -127,7 +127,7 @@ def _in_site(url: str, model: str | None) -> Target | None:
     except InputError:
         return None
     for service in site.services.values():
-        for row in written_endpoints(site, service):
+        for row in (*floating_endpoints(site, service), *written_endpoints(site, service)):
             if httpx.URL(str(row["url"])) == httpx.URL(url):
                 if service.engine == "documents":
                     raise InputError(f"{url} takes whole documents. Post them there, or pass --service {service.name}.")

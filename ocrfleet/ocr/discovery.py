@@ -102,6 +102,13 @@ def written_endpoints(site: Site, service: Service) -> Iterator[status.Row]:
             yield _row(site, service, host, service.port + offset, tls)
 
 
+def floating_endpoints(site: Site, service: Service) -> list[status.Row]:
+    if not site.gateway_address or service.expose != "front":
+        return []
+    link = status.url(site.gateway_address, service.port_on_gateways, service.engine, bool(site.tls))
+    return [{"service": service.name, "url": link, "model": service.model}]
+
+
 def endpoint_of(site: Site, row: status.Row) -> Endpoint:
     url, model = str(row["url"]), str(row["model"])
     key = read_key(site)

@@ -116,6 +116,12 @@ def test_the_fleets_key_goes_only_to_the_fleet(fronts, server, monkeypatch):
     assert (fronts[0].keys, server.keys) == ({"fleet-variable"}, {""})
 
 
+def test_the_floating_address_is_the_fleets_too(write_site):
+    write_site({"ocr": service("a", 8000)}, gateways=["gw-1", "gw-2"], gateway_address="192.0.2.100")
+    targets = (choose(None, f"192.0.2.{last}:8000", MODEL, None, "ocr").target for last in (100, 101))
+    assert [[each.key for each in target.endpoints] for target in targets] == [["fleet-secret"], [None]]
+
+
 def test_the_sites_certificate_is_trusted_without_its_authority(serve, write_site, monkeypatch):
     new = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
     subprocess.run([*new, "-subj", "/CN=authority", "-keyout", "ca.key", "-out", "ca.pem"], check=True)
