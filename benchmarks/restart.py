@@ -1,18 +1,19 @@
 """How long real vLLM takes to start with compilation on: cold, after a restart, and after a change of flags.
 
-As root, in a checkout: .venv/bin/python -m benchmarks.restart [--graph-flag]
-Allow 10 minutes. With --graph-flag it also changes a flag that shapes the compiled graph, which compiles again.
+As root, in a checkout: .venv/bin/python -m benchmarks.restart [--graph-flag] Allow 10 minutes. With --graph-flag it
+also changes a flag that shapes the compiled graph, which compiles again.
 
 A service's home, `/var/lib/ocrfleet/home/SERVICE`, is the engine's `HOME` and working directory in every release.
-Containers have `SERVICE.container`. These places are from the packages' source, and only the first was seen in use:
+Containers have `SERVICE.container`. Caches there outlive a restart. These places are from the packages' source, and
+only the first was seen in use:
 
-- vLLM's compiled graphs: `~/.cache/vllm/torch_compile_cache`; Yes.
-- Inductor's working files, vLLM 0.32 with torch 2.10 or later: Inside vLLM's; Yes.
-- Inductor's working files, vLLM 0.13 with an older torch: The temporary folder, which is private; No, but vLLM saves
-  the compiled graphs in its own cache.
-- Triton: `~/.triton/cache`, or Inductor's folder once Inductor has compiled; In the home.
-- TorchAir: `.torchair_cache` in the working directory; Yes.
-- CANN: `kernel_meta` in the working directory, by upstream's reports; Yes.
+- vLLM's compiled graphs: `~/.cache/vllm/torch_compile_cache`.
+- Inductor's working files, vLLM 0.32 with torch 2.10 or later: Inside vLLM's.
+- Inductor's working files, vLLM 0.13 with an older torch: The temporary folder, which is private and is not kept. But
+  vLLM saves the compiled graphs in its own cache.
+- Triton: `~/.triton/cache`, or Inductor's folder once Inductor has compiled.
+- TorchAir: `.torchair_cache` in the working directory.
+- CANN: `kernel_meta` in the working directory, by upstream's reports.
 
 vLLM's key leaves out the port and the visible device, so a host's replicas share a cache. Flags that shape the graph,
 such as `max-num-batched-tokens`, change the key and compile again.
