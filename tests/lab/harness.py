@@ -30,7 +30,9 @@ from ocrfleet.state import status
 REPO = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
 CHANGEABLE = "/etc /opt /var/lib/ocrfleet /var/lib/dpkg /root /tmp"
-DISK_STATE = f"find {CHANGEABLE} -path '*/home/*' -prune -o -printf '%p %s %T@\\n' 2>&1 | sort"
+# Engines write their homes, and a resident unit saves the usage every 30 s, which also touches that file's folder.
+UNPROMPTED = "-path '*/home/*' -prune -o -path '/var/lib/ocrfleet/*usage.json*' -o -path /var/lib/ocrfleet"
+DISK_STATE = f"find {CHANGEABLE} {UNPROMPTED} -o -printf '%p %s %T@\\n' 2>&1 | sort"
 
 
 def eventually(condition, timeout=60):

@@ -1,5 +1,9 @@
 """Teams' keys through real HAProxy: who goes first, limits, ends, and what is counted."""
 
+import fcntl
+import os
+import socket
+import threading
 import time
 
 import pytest
@@ -7,7 +11,7 @@ import pytest
 from ocrfleet.onhost.layout import GATEWAY
 from ocrfleet.onhost.serve import haproxy, key_terms, proxy_log, usage
 from ocrfleet.state.keys import Key, key_hash
-from tests.unit.onhost.rig import KEYS, eventually
+from tests.unit.onhost.rig import CHAT, KEYS, eventually
 
 TEAMS = {
     "archive": {"priority": "batch"},
@@ -112,6 +116,37 @@ def test_each_request_is_counted_once_where_it_came_in(rig, teams):
         return {name: (each["requests"], each["pages"], each["errors"]) for name, each in totals.items()}
 
     eventually(lambda: counted() == {"archive": (4, 3, 1), "fleet": (3, 3, 0), "gone": (3, 0, 3)})
+
+
+def test_no_request_of_a_burst_is_missing_from_the_count(rig, teams):
+    # Like the journal's socket and unlike a file, a pipe wakes its reader in the middle of HAProxy's write.
+    os.mkfifo(rig.log("ocr"))
+    lines = []
+
+    def follow():
+        with rig.log("ocr").open() as pipe:
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)
+            for each in pipe:
+                lines.append(each)
+
+    threading.Thread(target=follow, daemon=True).start()
+    rig.front(rig.replica()[0])
+    for _ in range(20):
+        clients = [socket.create_connection(("127.0.0.1", rig.ports["ocr"])) for _ in range(200)]
+        for each in clients:
+            each.sendall(f"POST {CHAT} HTTP/1.0\r\nAuthorization: Bearer gone\r\n\r\n".encode())
+        for each in clients:
+            with each:
+                assert b" 401 " in each.recv(4096)
+
+    def counted():
+        totals = {}
+        for each in list(lines):
+            usage.add(totals, each.rstrip())
+        return totals["gone"]["requests"]
+
+    assert haproxy.info("ocr")["DroppedLogs"] == "0"
+    eventually(lambda: counted() == 4000)
 
 
 def test_a_reply_says_how_many_pages_the_pool_wants(rig):
