@@ -9,15 +9,13 @@ import pytest
 from ocrfleet.lab.fleet import RECORD
 from tests.lab.harness import BIN, REPO
 
-pytestmark = pytest.mark.ci
+pytestmark = pytest.mark.long
 SCENARIOS = sorted(path.parent.name for path in REPO.glob("molecule/*/molecule.yml"))
 
 STEPS = ["create", "converge", "idempotence", "side_effect", "verify", "destroy"]
 
 
-@pytest.mark.parametrize(
-    "scenario", [pytest.param(name, marks=() if name == "atlas" else pytest.mark.long) for name in SCENARIOS]
-)
+@pytest.mark.parametrize("scenario", SCENARIOS)
 def test_scenario(scenario, tmp_path):
     if os.geteuid():
         pytest.skip("the lab needs root")

@@ -43,6 +43,7 @@ def test_status_shows_load_and_memory(site):
     assert 1 <= sum(each["requests"] for each in report["replicas"]) <= 4
 
 
+@pytest.mark.long
 def test_status_can_watch(site):
     watcher = site.start("ocrfleet", "status", "--watch", "--all")
     headings = (line for line in watcher.stdout if line.startswith("HOST"))
@@ -62,6 +63,7 @@ def test_a_frozen_host_is_reported_and_the_others_are_shown(site):
     assert {each["host"] for each in report["replicas"]} == {"atlas-1"}
 
 
+@pytest.mark.long
 def test_logs_are_merged_and_followed(site):
     rows = [json.loads(line) for line in site.cli("logs", "--json", "-n", "400").stdout.splitlines()]
     assert [row["time"] for row in rows] == sorted(row["time"] for row in rows)
@@ -184,6 +186,7 @@ def test_prometheus_scrapes_replicas_proxies_and_gates(site, prometheus):
     assert send(site.endpoint("atlas", "atlas-1")["url"], None, path="/metrics/replica/0")[0] == 401
 
 
+@pytest.mark.long
 def test_every_query_of_the_dashboard_has_data(site, prometheus, tmp_path):
     site.cli("prometheus", "-o", tmp_path)
     panels = json.loads((tmp_path / "ocrfleet-dashboard.json").read_text())["panels"]

@@ -152,6 +152,7 @@ def test_changed_weights_or_a_failing_hook_leave_the_old_release_serving(site):
     assert releases(site) == before
 
 
+@pytest.mark.long
 def test_the_example_follows_the_vendors_guide_on_one_host(site):
     lab, arch = site.lab, os.uname().machine
     site.sh("atlas-1", "apt-get update -qq && apt-get install -y -qq git", timeout=300)
@@ -175,6 +176,7 @@ def test_the_example_follows_the_vendors_guide_on_one_host(site):
     assert pyinfra(site, *example, **env) == []
 
 
+@pytest.mark.long
 def test_five_lines_patch_the_real_torch_npu_on_this_machine(site):
     folder = site.folder
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "venv"], check=True)
